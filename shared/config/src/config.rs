@@ -6,7 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::error::{Origin, excerpt};
-use crate::{AttachedFile, Config, ConfigError, Destination, DestinationKind, SecretRef, Source, read};
+use crate::{
+    AttachedFile, Config, ConfigError, Destination, DestinationKind, HttpDestination, SecretRef, Signing, Source, read,
+};
 
 const LARGEST_FILE: usize = 1024 * 1024;
 
@@ -42,7 +44,7 @@ impl Config {
         if let Some((key, file)) = self.files().into_iter().find(|(_, file)| !file.is_within_folder()) {
             let fix = "Move it into the config's folder or below, and write its path from there";
             let problem = format!("{key} = \"{}\": a deploy cannot package this file. {fix}", excerpt(&file.path));
-            return Err(self.origin.error(None, problem));
+            return Err(self.error(problem));
         }
         let first = self
             .secret_refs()
@@ -75,8 +77,7 @@ impl Config {
             all.extend(under(format!("sources.{name}.verify_token"), &source.verify_token));
             all.extend(under(format!("sources.{name}.api_key"), source.api.as_ref().map(|api| &api.key)));
         }
-        for (name, destination) in &self.destinations {
-            let DestinationKind::Http(http) = &destination.kind else { continue };
+        for (name, http) in self.http_destinations() {
             let in_destination = |(key, reference)| (format!("destinations.{name}.{key}"), reference);
             all.extend(http.secret_refs().into_iter().map(in_destination));
         }
@@ -88,13 +89,18 @@ impl Config {
         let mut all = Vec::new();
         for (name, destination) in &self.destinations {
             let mut files = vec![("transform", destination.transform.as_ref())];
-            if let DestinationKind::Http(http) = &destination.kind {
+            if let Some(http) = destination.http() {
                 files.push(("ca", http.ca.as_ref()));
                 files.push(("client_cert", http.client_cert.as_ref().map(|cert| &cert.chain)));
             }
             all.extend(files.into_iter().filter_map(|(key, file)| Some((format!("destinations.{name}.{key}"), file?))));
         }
         all
+    }
+
+    /// Each destination that has a `url`, with its name.
+    pub(crate) fn http_destinations(&self) -> impl Iterator<Item = (&String, &HttpDestination)> {
+        self.destinations.iter().filter_map(|(name, destination)| Some((name, destination.http()?)))
     }
 
     /// A mistake that a later check found in the config or in one of its files.
@@ -137,5 +143,14 @@ impl Destination {
     /// Whether the destination takes this source and type, before its filters. An event with no type has `""`.
     pub fn takes(&self, source: &str, event_type: &str) -> bool {
         self.sources.iter().any(|name| name == source) && self.types.matches(event_type)
+    }
+
+    pub(crate) fn http(&self) -> Option<&HttpDestination> {
+        if let DestinationKind::Http(http) = &self.kind { Some(http) } else { None }
+    }
+
+    /// Whether it has `sign = "vendor"`.
+    pub(crate) fn signs_as_vendor(&self) -> bool {
+        self.http().is_some_and(|http| matches!(http.sign, Signing::Vendor))
     }
 }

@@ -1,6 +1,6 @@
 //! Which of a config's secrets each deployed function uses. Its role may read those, and no others.
 
-use crate::{Config, Destination, DestinationKind, SecretRef, Signing};
+use crate::{Config, Destination, SecretRef};
 
 /// One of a stack's Lambda functions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,10 +42,10 @@ impl Config {
                 self.sources.values().any(|source| source.replies.come_from(name))
             }
             (["destinations", ..], _) => function == Function::Processor,
-            (["sources", name, "secrets"], Function::Processor) => is_taken_by(name, signs_as_vendor),
+            (["sources", name, "secrets"], Function::Processor) => is_taken_by(name, Destination::signs_as_vendor),
             // The sweeper and the api function verify refused requests again.
             (["sources", _, "secrets" | "verify_token"], _) => function != Function::Processor,
-            // What is left of a source's secrets opens its vendor's API.
+            // The only other secret of a source is its `api_key`.
             (["sources", name, ..], _) => {
                 let reconciles = self.sources[*name].reconcile.is_some();
                 let is_fetched = is_taken_by(name, |destination| destination.fetch_latest);
@@ -59,10 +59,6 @@ impl Config {
             _ => function == Function::Api,
         }
     }
-}
-
-fn signs_as_vendor(destination: &Destination) -> bool {
-    matches!(&destination.kind, DestinationKind::Http(http) if matches!(http.sign, Signing::Vendor))
 }
 
 #[cfg(test)]

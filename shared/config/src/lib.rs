@@ -20,6 +20,7 @@
 //! ```
 
 mod attached_file;
+mod characters;
 mod config;
 mod duration;
 mod error;

@@ -9,7 +9,7 @@ use ipnet::IpNet;
 use url::Url;
 
 use crate::error::Origin;
-use crate::{AttachedFile, Expectation, Filter, HttpDestination, SecretRef, TypePatterns};
+use crate::{AttachedFile, Catalogue, Expectation, Filter, HttpDestination, Portal, Replies, SecretRef, TypePatterns};
 
 /// The source of the messages that the user publishes. No configured source may take this name.
 pub const OUTBOUND_SOURCE: &str = "outbound";
@@ -61,7 +61,7 @@ pub struct Source {
     pub tenants: bool,
     /// The second secret that Meta's handshake carries.
     pub verify_token: Option<SecretRef>,
-    pub replies: crate::replies::Replies,
+    pub replies: Replies,
     /// Types that no destination needs.
     pub ignore: TypePatterns,
     /// Empty means any address.
@@ -262,6 +262,6 @@ pub struct Outbound {
     pub rotation_overlap: Duration,
     /// Whether requests also carry their id, time and signature under Svix's names.
     pub svix_headers: bool,
-    pub types: crate::Catalogue,
-    pub portal: crate::Portal,
+    pub types: Catalogue,
+    pub portal: Portal,
 }

@@ -34,7 +34,7 @@ impl Replies {
     }
 
     /// Whether the reply of the destination with this name is relayed.
-    pub fn come_from(&self, destination: &str) -> bool {
+    pub(crate) fn come_from(&self, destination: &str) -> bool {
         self.relay().is_some_and(|relay| relay.destination == destination)
     }
 }

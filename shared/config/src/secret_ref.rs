@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use crate::InvalidValue;
+use crate::characters::is_made_of;
 
 const LONGEST_STORED_NAME: usize = 128;
 
@@ -42,7 +43,7 @@ impl FromStr for SecretRef {
         if name.len() >= SHORTEST_SECRET && SECRET_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
             return Err(NOT_A_REFERENCE);
         }
-        let made_of = |marks: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+        let made_of = |marks: &str| is_made_of(name, marks);
         let (reference, is_valid, rule) = match kind.trim().to_ascii_lowercase().as_str() {
             "env" => (Self::Env(name.into()), made_of("_"), "`env:` takes a variable's name: letters, digits and `_`"),
             "file" => (Self::File(name.into()), !name.contains(char::is_control), "`file:` takes a path"),

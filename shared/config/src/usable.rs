@@ -3,41 +3,36 @@
 use hookhaven_vendors::Secret;
 use url::{Host, Url};
 
-use crate::{Config, ConfigError, Destination, DestinationKind, HttpDestination, Signing, Source};
+use crate::{Config, ConfigError, Destination, Source};
 
 impl Config {
     /// Refuses a URL that names this machine. In a deployed gateway it would name the Lambda function itself.
     pub fn check_reachable_from_aws(&self) -> Result<(), ConfigError> {
-        let mut destinations = Vec::new();
-        for (name, destination) in &self.destinations {
-            let DestinationKind::Http(http) = &destination.kind else { continue };
-            destinations.extend(http.url.plain().map(|url| (format!("destinations.{name}.url"), url)));
+        let mut urls = Vec::new();
+        for (name, http) in self.http_destinations() {
+            urls.extend(http.url.plain().map(|url| (format!("destinations.{name}.url"), url)));
             let token_url = http.oauth2.as_ref().map(|oauth2| &oauth2.token_url);
-            destinations.extend(token_url.map(|url| (format!("destinations.{name}.oauth2.token_url"), url)));
+            urls.extend(token_url.map(|url| (format!("destinations.{name}.oauth2.token_url"), url)));
         }
-        let apis = (self.sources.values())
-            .filter_map(|source| Some((format!("sources.{}.api_url", source.name), &source.api.as_ref()?.url)));
-        let proxy = self.outbound.proxy.iter().map(|url| ("outbound.proxy".to_owned(), url));
-        let Some((key, url)) = destinations.into_iter().chain(apis).chain(proxy).find(|(_, url)| is_this_machine(url))
-        else {
-            return Ok(());
-        };
+        for (name, source) in &self.sources {
+            urls.extend(source.api.as_ref().map(|api| (format!("sources.{name}.api_url"), &api.url)));
+        }
+        urls.extend(self.outbound.proxy.as_ref().map(|url| ("outbound.proxy".to_owned(), url)));
+        let Some((key, url)) = urls.into_iter().find(|(_, url)| is_this_machine(url)) else { return Ok(()) };
         let problem = format!(
             "{key}: a deployed gateway cannot reach {}, which is your own machine. Use an address that AWS can reach. \
              `hookhaven listen` forwards a deployed gateway's events to this machine",
             url.host_str().unwrap_or_default()
         );
-        Err(self.origin.error(None, problem))
+        Err(self.error(problem))
     }
 
     /// The sources whose secrets sign the requests to `destination`. There are none without `sign = "vendor"`.
     pub fn signing_sources(&self, destination: &Destination) -> Vec<&Source> {
-        match &destination.kind {
-            DestinationKind::Http(HttpDestination { sign: Signing::Vendor, .. }) => {
-                destination.sources.iter().filter_map(|name| self.sources.get(name)).collect()
-            }
-            _ => Vec::new(),
+        if !destination.signs_as_vendor() {
+            return Vec::new();
         }
+        destination.sources.iter().filter_map(|name| self.sources.get(name)).collect()
     }
 
     /// Refuses a key that can only verify, as the one that `source` signs the requests to `destination` with.
@@ -55,7 +50,7 @@ impl Config {
              Use sign = \"standard\", or set `sources` to leave it out",
             destination.name, source.name
         );
-        Err(self.origin.error(None, problem))
+        Err(self.error(problem))
     }
 }
 

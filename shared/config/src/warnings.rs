@@ -4,7 +4,7 @@ use hookhaven_vendors::Verifier;
 
 use crate::duration::DAY;
 use crate::read::is_plain_http_to_a_network;
-use crate::{Config, Destination, DestinationKind, HeaderSetting, HttpDestination, Source, format_duration};
+use crate::{Config, Destination, HeaderSetting, HttpDestination, Source, format_duration};
 
 impl Config {
     /// One sentence or two for each doubtful setting, starting with its key.
@@ -31,7 +31,7 @@ impl Config {
             self.warn_of_source(source, &mut warnings);
         }
         for (name, destination) in &self.destinations {
-            if let DestinationKind::Http(http) = &destination.kind {
+            if let Some(http) = destination.http() {
                 warn_of_http(name, http, &mut warnings);
             }
             if let Some(vendor) = self.vendor_whose_types_share_a_guard(destination) {
@@ -70,7 +70,7 @@ impl Config {
         let takes_whole = |taker: &Destination| taker.sources.contains(name) && taker.types.matches("");
         if taken && source.verifier.has_batches() && !source.split && !self.destinations.values().any(takes_whole) {
             warnings.push(format!(
-                "sources.{name}.split: a whole batch has no type, so only a destination without `types` takes it"
+                "sources.{name}.split: a whole batch may have no type, and then only a destination without `types` takes it"
             ));
         }
         if source.verifier.needs_verify_token() && source.verify_token.is_none() {

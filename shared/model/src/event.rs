@@ -1,8 +1,10 @@
 //! An event: one verified webhook, or one published message.
 
 use std::ops::Deref;
+use std::time::Duration;
 
 use bytes::Bytes;
+use hookhaven_config::{Destination, OUTBOUND_SOURCE};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use jiff::Timestamp;
@@ -11,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::search::SearchFilter;
 use crate::{EndpointId, Subject, Tenant, Wake, WebhookId, is_default};
 
-/// An event as the table holds it. It is written twice: when it is accepted, and when it has been routed.
+/// An event as the table holds it. It is normally written twice: when it is accepted, and when it has been routed.
 ///
 /// Any code can read [its fields](EventFields), and only this crate can change one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -157,7 +159,7 @@ impl Event {
 
     /// The tenant whose endpoints it goes to, if it is a published message.
     pub fn recipient(&self) -> Option<&Tenant> {
-        self.tenant.as_ref().filter(|_| self.source == hookhaven_config::OUTBOUND_SOURCE)
+        self.tenant.as_ref().filter(|_| self.source == OUTBOUND_SOURCE)
     }
 
     /// What its id, and the ids of the resources that it is about, are unique within.
@@ -194,8 +196,9 @@ impl Event {
         fields_of_request(&self.method(), self.header_map(), self.query.as_deref().unwrap_or_default(), body)
     }
 
-    /// The waits between its attempts at `destination`. A person who got no answer has given up, or has asked again.
-    pub fn retry_schedule<'a>(&self, destination: &'a hookhaven_config::Destination) -> &'a [std::time::Duration] {
+    /// The waits between its attempts at `destination`. If its sender waited for that destination's reply, it is by
+    /// default not retried: a person who got no answer has given up, or has asked again.
+    pub fn retry_schedule<'a>(&self, destination: &'a Destination) -> &'a [Duration] {
         if self.reply_from.as_ref() == Some(&destination.name) { &destination.reply_retry } else { &destination.retry }
     }
 

@@ -31,7 +31,8 @@ impl Event {
 
     /// After the sweeper has queued it again.
     pub fn woken(&self, now: Timestamp) -> Option<Self> {
-        Some(self.with_routing(Routing::Pending(self.due_wake(now)?.next(now))))
+        let wake = self.due_wake(now)?;
+        Some(self.with_routing(Routing::Pending(wake.next(now))))
     }
 
     /// Without its content. It keeps `variant`, so that a resend is still recognised.

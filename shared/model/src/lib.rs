@@ -45,6 +45,7 @@ pub use waiting::{Lease, Moment, Wake};
 /// The version that every record and message carries.
 pub const FORMAT: u32 = 1;
 
+/// For `skip_serializing_if`, so that a field at its default takes no room in the table.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -8,7 +8,7 @@ const JITTER: f64 = 0.2;
 pub(crate) const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The wait after `tries` attempts, or `None` when the schedule is used up. `jitter` is between 0 and 1.
-pub fn next_wait(schedule: &[Duration], tries: u32, asked: Option<Duration>, jitter: f64) -> Option<Duration> {
+pub(crate) fn next_wait(schedule: &[Duration], tries: u32, asked: Option<Duration>, jitter: f64) -> Option<Duration> {
     let planned = *schedule.get(tries.checked_sub(1)? as usize)?;
     Some(planned.max(asked.unwrap_or_default().min(LONGEST_RETRY_AFTER)).mul_f64(1.0 + JITTER * jitter))
 }

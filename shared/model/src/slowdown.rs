@@ -36,7 +36,7 @@ impl Slowdown {
     }
 
     /// After a success. `None` ends the slowdown.
-    pub fn eased(self) -> Option<Self> {
+    pub(crate) fn eased(self) -> Option<Self> {
         Some(Self { gap_ms: self.gap_ms / 2, ..self }).filter(|eased| eased.gap_ms >= SHORTEST_GAP_MS)
     }
 
@@ -49,10 +49,7 @@ impl Slowdown {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn at(second: i64) -> Timestamp {
-        Timestamp::from_second(second).unwrap()
-    }
+    use crate::samples::at;
 
     #[test]
     fn the_gap_doubles_up_to_a_minute_and_successes_end_it() {

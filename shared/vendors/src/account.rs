@@ -53,11 +53,11 @@ impl Setting {
         Setting { key, about, example, is_required: true, is_well_formed: |_| true, field: None }
     }
 
-    pub fn optional(self) -> Setting {
-        Setting { is_required: false, ..self }
+    pub fn optional(key: &'static str, example: &'static str, about: &'static str) -> Setting {
+        Setting { is_required: false, ..Setting::required(key, example, about) }
     }
 
-    pub fn formed(self, is_well_formed: fn(&str) -> bool) -> Setting {
+    pub fn checked_by(self, is_well_formed: fn(&str) -> bool) -> Setting {
         Setting { is_well_formed, ..self }
     }
 

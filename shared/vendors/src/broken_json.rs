@@ -44,18 +44,22 @@ pub(crate) fn replace_strings(body: &[u8], key: &str, change: impl Fn(&[u8]) -> 
         if start < copied {
             continue;
         }
-        let mut is_escaped = false;
-        let length = text.iter().position(|&byte| {
-            let closes = byte == b'"' && !is_escaped;
-            is_escaped = byte == b'\\' && !is_escaped;
-            closes
-        });
         out.extend_from_slice(&body[copied..start]);
-        copied = start + length.unwrap_or(text.len());
+        copied = start + closing_quote(text).unwrap_or(text.len());
         out.extend(change(&body[start..copied]));
     }
     out.extend_from_slice(&body[copied..]);
     out
+}
+
+/// Where a string ends, in the text that follows its opening quote.
+pub(crate) fn closing_quote(text: &[u8]) -> Option<usize> {
+    let mut is_escaped = false;
+    text.iter().position(|&byte| {
+        let closes = byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        closes
+    })
 }
 
 /// The body, repaired if it is broken JSON.

@@ -42,8 +42,7 @@ impl TimeFormat {
     }
 
     pub fn read(self, text: &str) -> Result<Timestamp, Refusal> {
-        let fault =
-            || Refusal::MalformedSignature(format!("the signed timestamp is not a time in {}", self.describe()));
+        let fault = || Refusal::malformed(format!("the signed timestamp is not a time in {}", self.describe()));
         self.parse(text).ok_or_else(fault)
     }
 

@@ -21,7 +21,7 @@ impl Encoding {
         }
     }
 
-    /// Takes hex in either case, and base64 with or without padding. Nothing decodes to no bytes.
+    /// Takes hex in either case, and base64 with or without padding. Empty text gives `None`.
     pub fn decode(self, text: impl AsRef<[u8]>) -> Option<Vec<u8>> {
         let bytes = match self {
             Encoding::Hex | Encoding::UpperHex => hex::decode(text).ok(),

@@ -8,21 +8,10 @@ use jiff::Timestamp;
 use url::Url;
 
 use crate::exchange::Request;
-use crate::key::KeyForm;
 use crate::public_keys::PublicKeys;
 use crate::verifier::Verifier;
 
 impl Verifier {
-    /// Whether a source needs `secrets`. One whose vendor publishes its keys has none.
-    pub fn needs_secret(&self) -> bool {
-        self.declared.proofs.iter().any(|proof| !matches!(proof.key_form(), KeyForm::None))
-    }
-
-    /// Whether the vendor signs for all its customers with one key, so that the source's settings name its account.
-    pub fn names_account(&self) -> bool {
-        !self.declared.account.is_empty()
-    }
-
     /// Where the vendor publishes the key for this request. `None` if it needs no such key, or if it can be refused
     /// without one: it is malformed, or names another host or another account.
     pub fn key_url(&self, request: &Request) -> Option<Url> {

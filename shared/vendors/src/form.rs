@@ -29,7 +29,8 @@ pub(crate) fn field(headers: &HeaderMap, body: &[u8], name: &str) -> Option<Vec<
         Some(delimiter) => {
             multipart::parts(&delimiter, body).find(|(given, _)| *given == name).map(|(_, value)| value.into())
         }
-        None => is_form(headers).then(|| value(body, name))?,
+        None if is_form(headers) => value(body, name),
+        None => None,
     }
 }
 
@@ -64,7 +65,12 @@ pub(crate) fn pairs(form: &[u8]) -> impl Iterator<Item = Pair> {
 
 /// The first value with this name.
 pub(crate) fn value(form: &[u8], name: &str) -> Option<Vec<u8>> {
-    encoded_pairs(form).find(|(given, _)| decode(given) == name.as_bytes()).map(|(_, value)| decode(value))
+    encoded_value(form, name).map(decode)
+}
+
+/// The first value with this name, as it is written.
+pub(crate) fn encoded_value<'a>(form: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    encoded_pairs(form).find(|(given, _)| decode(given) == name.as_bytes()).map(|(_, value)| value)
 }
 
 /// Every name and value as it is written.

@@ -40,6 +40,11 @@ pub(crate) fn inflate(body: &[u8]) -> Result<Vec<u8>, Refusal> {
     }
 }
 
+/// The request's body, if it is compressed and can be inflated.
+pub(crate) fn inflated(request: &Request) -> Option<Vec<u8>> {
+    if is_compressed(request) { inflate(request.body).ok() } else { None }
+}
+
 /// The `content-encoding` header to keep with `body`, which is what became of the request's, if it is still encoded.
 pub(crate) fn encoding_left(request: &Request, body: &[u8]) -> Option<(String, String)> {
     /// No list of real encodings is this long.

@@ -12,7 +12,7 @@ use crate::refusal::Refusal;
 use crate::secret::{Keys, Secret};
 
 /// The limit for a challenge or a probe's body, which are handled before anything is verified.
-pub(crate) const MOST_UNSIGNED_BYTES: usize = 2048;
+const MOST_UNSIGNED_BYTES: usize = 2048;
 
 /// The reply to a handshake, or its refusal. `None` if the request is no handshake.
 pub(crate) type Answer = Option<Result<Reply, Refusal>>;
@@ -102,6 +102,11 @@ pub(crate) fn short_body<'a>(request: &Request<'a>) -> Option<&'a [u8]> {
     Some(request.body).filter(|body| body.len() <= MOST_UNSIGNED_BYTES)
 }
 
+/// A header's value, if it is short enough to be answered before anything is verified.
+pub(crate) fn short_header<'a>(request: &Request<'a>, name: &str) -> Option<&'a str> {
+    request.header(name).filter(|value| value.len() <= MOST_UNSIGNED_BYTES)
+}
+
 /// Answers with a parameter of the query, as plain text.
 pub(crate) fn echo(request: &Request, parameter: &str) -> Result<Reply, Refusal> {
     form::value(request.query.as_bytes(), parameter)
@@ -112,7 +117,7 @@ pub(crate) fn echo(request: &Request, parameter: &str) -> Result<Reply, Refusal>
 
 /// Answers with one of the request's headers.
 pub(crate) fn echo_header(request: &Request, name: &'static str) -> Answer {
-    let value = request.header(name).filter(|value| value.len() <= MOST_UNSIGNED_BYTES)?;
+    let value = short_header(request, name)?;
     Some(Ok(Reply { headers: vec![(name, value.to_owned())], ..Reply::empty(200) }))
 }
 

@@ -17,6 +17,12 @@ pub fn json_at<'a>(body: &'a [u8], pointer: &str) -> Option<&'a RawValue> {
     pick(body, &[&steps(pointer)?]).values[0]
 }
 
+/// As [`json_at`], unless a key on the way is repeated, so that another parser might read another value.
+pub(crate) fn unambiguous_at<'a>(body: &'a [u8], pointer: &str) -> Option<&'a RawValue> {
+    let picked = pick(body, &[&steps(pointer)?]);
+    picked.values[0].filter(|_| !picked.ambiguous)
+}
+
 /// The unescaped steps of a pointer, or `None` if it is not one.
 pub(crate) fn steps(pointer: &str) -> Option<Vec<String>> {
     let well_escaped = pointer.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']));

@@ -1,4 +1,4 @@
-//! A refused request that is kept, to be shown and to be verified again once the source is mended.
+//! A refused request that is kept, to be shown and to be verified again once the source is corrected.
 //!
 //! Its signatures are kept, since nothing can be verified without them, but they are never shown. A token or password
 //! is the secret itself, so only its digest is kept.
@@ -135,16 +135,15 @@ pub fn without_proof(request: &Request) -> Shown {
             || (is_secret(name) && !name.ends_with("-timestamp"));
         (name.to_owned(), if is_hidden { HIDDEN.to_owned() } else { value })
     });
-    let parameters =
-        request.query.split('&').map(|pair| match (pair.split_once('='), form::pairs(pair.as_bytes()).next()) {
-            (Some((written, value)), Some((name, _)))
-                if token::is_digests(value) || is_secret(&String::from_utf8_lossy(&name).to_lowercase()) =>
-            {
-                format!("{written}={HIDDEN}")
-            }
-            _ => pair.to_owned(),
-        });
-    let inflated = gzip::is_compressed(request).then(|| gzip::inflate(request.body).ok()).flatten();
+    let is_secret_parameter = |name: &str| {
+        let decoded = form::decode(name.as_bytes());
+        is_secret(&String::from_utf8_lossy(&decoded).to_lowercase())
+    };
+    let parameters = request.query.split('&').map(|pair| match pair.split_once('=') {
+        Some((name, value)) if token::is_digests(value) || is_secret_parameter(name) => format!("{name}={HIDDEN}"),
+        _ => pair.to_owned(),
+    });
+    let inflated = gzip::inflated(request);
     Shown {
         headers: headers.collect(),
         query: parameters.collect::<Vec<_>>().join("&"),

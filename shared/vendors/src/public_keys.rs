@@ -42,9 +42,7 @@ impl PublicKeys {
             {
                 Ok(key)
             }
-            Kind::Certificate { .. } => {
-                Err(Refusal::MalformedSignature("its certificate was not valid at the signed time".to_owned()))
-            }
+            Kind::Certificate { .. } => Err(Refusal::malformed("its certificate was not valid at the signed time")),
             Kind::Set(_) => Err(Refusal::UnknownKey),
         }
     }

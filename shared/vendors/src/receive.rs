@@ -30,11 +30,11 @@ impl Verifier {
         if let Some(answer) = vendor.handshake.answer_unsigned(&Request { query: &query, ..*request }, keys) {
             return answer.map_or_else(Outcome::Refused, Outcome::Handshake);
         }
-        let (Passed { secret: secret_index, signed_at, mut nonce }, mut body) =
-            match self.open(request, keys.secrets, now) {
-                Ok(opened) => opened,
-                Err(refusal) => return Outcome::Refused(refusal),
-            };
+        let (passed, mut body) = match self.open(request, keys.secrets, now) {
+            Ok(opened) => opened,
+            Err(refusal) => return Outcome::Refused(refusal),
+        };
+        let Passed { secret: secret_index, signed_at, mut nonce } = passed;
         let mut headers = self.selection.read(vendor, request);
         headers.extend(gzip::encoding_left(request, &body));
         for key in self.token_keys() {
@@ -47,19 +47,19 @@ impl Verifier {
         } else if vendor.batch.is_some_and(|batch| batch.holds_several(&body)) {
             Identity::default()
         } else {
-            let secret =
-                secret_index.map_or_else(|| Cow::Owned(Secret::unused()), |index| Cow::Borrowed(&keys.secrets[index]));
+            let unused = Secret::unused();
+            let secret = secret_index.map_or(&unused, |index| &keys.secrets[index]);
             let values = match request.method == Method::GET && body.is_empty() {
                 true => Values::read_query(&self.fields, request.headers, &query),
                 false => vendor.naming.read(&self.fields, request.headers, &body),
             };
-            if let Some(reply) = vendor.handshake.answer_signed(&values, &secret) {
+            if let Some(reply) = vendor.handshake.answer_signed(&values, secret) {
                 return Outcome::Handshake(reply);
             }
             let identity = vendor.naming.identify(&values, &body);
             if let (None, Some(at)) = (&nonce, signed_at) {
                 let body = if self.gzip == Some(Gzip::SignedPlain) { &*body } else { request.body };
-                let signed = Signed { secret: &secret, at, body };
+                let signed = Signed { secret, at, body };
                 nonce = unsigned_id::nonce(vendor, &values, identity.id.as_deref(), signed, now);
             }
             identity
@@ -86,7 +86,7 @@ impl Verifier {
         for proof in &self.declared.proofs {
             // Svix has two sets of headers. The id that names the event must be the one that was signed.
             if proof.id_header().is_some_and(|name| self.has_other_id(request, name)) {
-                furthest.get_or_insert(Refusal::MalformedSignature("the request has two different ids".to_owned()));
+                furthest.get_or_insert(Refusal::malformed("the request has two different ids"));
                 continue;
             }
             let Some(keys) = Keyring::of(proof.key_form(), secrets) else { continue };
@@ -104,14 +104,14 @@ impl Verifier {
     /// Refuses a signed body that names another account, or that a handshake could have been made to sign.
     fn admit_body(&self, request: &Request) -> Result<(), Refusal> {
         if self.declared.sends_only_json && !json::is_container(request.body) {
-            return Err(Refusal::MalformedSignature("the body is not JSON, as this vendor's always is".to_owned()));
+            return Err(Refusal::malformed("the body is not JSON, as this vendor's always is"));
         }
-        self.declared.account.iter().filter_map(|setting| Some((setting.key, setting.field?))).try_for_each(
-            |(key, field)| {
-                let named = Field::declared(field).read(request.headers, &broken_json::readable(request.body));
-                self.options.account.admit(key, named.as_deref())
-            },
-        )
+        for setting in &self.declared.account {
+            let Some(field) = setting.field else { continue };
+            let named = Field::declared(field).read(request.headers, &broken_json::readable(request.body));
+            self.options.account.admit(setting.key, named.as_deref())?;
+        }
+        Ok(())
     }
 
     /// How old this request's signed time may be on account of the vendor's retries.

@@ -57,6 +57,10 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    pub(crate) fn malformed(fault: impl Into<String>) -> Refusal {
+        Refusal::MalformedSignature(fault.into())
+    }
+
     /// A stable name for logs and metrics.
     pub fn code(&self) -> &'static str {
         match self {

@@ -7,7 +7,7 @@ use crate::clock::TimeFormat::Seconds;
 use crate::crypto::{Algorithm, hmac_sha256};
 use crate::encoding::Encoding::Base64;
 use crate::exchange::{Reply, Request};
-use crate::handshake::{Handshake, MOST_UNSIGNED_BYTES};
+use crate::handshake::{Handshake, short_header};
 use crate::key::{Key, KeyForm};
 use crate::message::SignError;
 use crate::proof::scheme::Scheme;
@@ -80,7 +80,7 @@ pub(crate) fn v2a(endpoint_id: &str) -> Scheme {
 pub(crate) fn handshake(endpoint_id: Option<String>) -> Handshake {
     Handshake::new("`webhook-challenge` is answered, under the first usable secret").on_unsigned(
         move |request, keys| {
-            let challenge = request.header("webhook-challenge").filter(|text| text.len() <= MOST_UNSIGNED_BYTES)?;
+            let challenge = short_header(request, "webhook-challenge")?;
             let answer =
                 keys.secrets.iter().find_map(|secret| answer_challenge(secret, endpoint_id.as_deref(), challenge))?;
             Some(Ok(Reply { headers: vec![("webhook-challenge-response", answer)], ..Reply::empty(204) }))

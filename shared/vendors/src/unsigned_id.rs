@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::crypto::hmac_sha256;
 use crate::field::Values;
-use crate::identity::{Nonce, Rule};
+use crate::identity::Nonce;
 use crate::secret::Secret;
 use crate::vendor::Vendor;
 
@@ -39,7 +39,7 @@ pub(crate) fn nonce(
     now: Timestamp,
 ) -> Option<Nonce> {
     let mut earlier_rules = vendor.naming.id.iter().take_while(|rule| !vendor.reads_unsigned_header(rule));
-    if !is_bound(vendor) || earlier_rules.any(|rule: &Rule| rule.apply(values, signed.body).is_some()) {
+    if !is_bound(vendor) || earlier_rules.any(|rule| rule.apply(values, signed.body).is_some()) {
         return None;
     }
     let mac = hmac_sha256(signed.secret.expose().as_bytes(), &[&signed.at.as_nanosecond().to_be_bytes(), signed.body]);

@@ -65,7 +65,7 @@ impl Verified<'_> {
         self.query.as_deref()
     }
 
-    /// Whether [`Verifier::split`](crate::Verifier::split) gives items for this body.
+    /// Whether [`Verifier::items`](crate::Verifier::items) gives items for this body.
     pub fn is_batch(&self) -> bool {
         self.is_batch
     }

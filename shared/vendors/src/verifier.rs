@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::{HeaderMap, Method};
 
@@ -11,6 +12,7 @@ use crate::field::Field;
 use crate::gzip::Gzip;
 use crate::headers::Selection;
 use crate::identity::Identity;
+use crate::key::KeyForm;
 use crate::options::{Options, OptionsError, fault};
 use crate::proof::token::PATH_TOKEN;
 use crate::public_keys::PublicKeys;
@@ -70,7 +72,7 @@ impl Verifier {
     }
 
     /// How long the vendor waits for the handler's own reply, if any of its requests does.
-    pub fn reply_deadline(&self) -> Option<std::time::Duration> {
+    pub fn reply_deadline(&self) -> Option<Duration> {
         self.declared.awaited_replies.as_ref().map(|replies| replies.deadline)
     }
 
@@ -88,6 +90,16 @@ impl Verifier {
     pub fn has_vendor_types(&self) -> bool {
         let vendor = &self.declared;
         !(vendor.is_generic || vendor.is_protocol || vendor.naming.event_type.is_empty())
+    }
+
+    /// Whether a source needs `secrets`. One whose vendor publishes its keys has none.
+    pub fn needs_secret(&self) -> bool {
+        self.declared.proofs.iter().any(|proof| !matches!(proof.key_form(), KeyForm::None))
+    }
+
+    /// Whether the vendor signs for all its customers with one key, so that the source's settings name its account.
+    pub fn names_account(&self) -> bool {
+        !self.declared.account.is_empty()
     }
 
     /// Whether the vendor uses this method, for events or for its handshake.

@@ -6,6 +6,7 @@ use ipnet::IpNet;
 use url::Url;
 
 use super::{Result, Value};
+use crate::characters::is_made_of;
 
 /// An HTTP or HTTPS URL. A refusal never shows it, since a URL can hold a password or a token.
 pub(super) fn url(value: &Value) -> Result<Url> {
@@ -63,9 +64,7 @@ impl ArnForm {
     }
 
     fn fits(&self, arn: &str) -> bool {
-        let made_of = |text: &str, marks: &str| {
-            !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
-        };
+        let made_of = |text: &str, marks: &str| !text.is_empty() && is_made_of(text, marks);
         let parts: Vec<&str> = arn.splitn(6, ':').collect();
         let ["arn", partition, service, region, account, resource] = parts[..] else { return false };
         partition.starts_with("aws")

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Result, Table, Value, address, check_name, filter, header, http_destination, pace, replies};
+use crate::characters::is_made_of;
 use crate::duration::SECOND;
-use crate::{
-    Destination, DestinationKind, Filter, HttpDestination, OPERATIONAL_SOURCE, Order, S3Destination, Signing, Source,
-    TypePatterns,
-};
+use crate::{Destination, DestinationKind, Filter, OPERATIONAL_SOURCE, Order, S3Destination, Source, TypePatterns};
 
 type Sources = BTreeMap<String, Source>;
 
@@ -91,20 +89,20 @@ fn kind(table: &Table) -> Result<DestinationKind> {
 }
 
 fn s3(table: &Table, value: &Value) -> Result<S3Destination> {
-    // Never `*`, `?` or `,`: the place goes into an IAM policy.
-    let made_of = |text: &str, marks: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
     let wrong = || value.refuse("write it as \"s3://BUCKET/PREFIX\". The prefix can have letters, digits and `-_.=/`");
     let text = value.text()?;
     let place = ["s3://", "S3://", "arn:aws:s3:::"].iter().find_map(|start| text.strip_prefix(start));
     let place = place.ok_or_else(wrong)?.trim_end_matches('/');
     let mut steps = place.split('/');
     let bucket = steps.next().unwrap_or_default();
-    let is_step = |step: &str| !matches!(step, "" | "." | "..") && made_of(step, "-_.=");
-    if !(3..=63).contains(&bucket.len()) || !made_of(bucket, "-.") || place.len() > 512 || !steps.clone().all(is_step) {
+    // Never `*`, `?` or `,`: the place goes into an IAM policy.
+    let is_step = |step: &str| !matches!(step, "" | "." | "..") && is_made_of(step, "-_.=");
+    let is_bucket = (3..=63).contains(&bucket.len()) && is_made_of(bucket, "-.");
+    if !is_bucket || place.len() > 512 || !steps.clone().all(is_step) {
         return Err(wrong());
     }
     let region = |value: &Value| match value.text()?.to_ascii_lowercase() {
-        region if region.contains('-') && made_of(&region, "-") => Ok(region),
+        region if region.contains('-') && is_made_of(&region, "-") => Ok(region),
         _ => Err(value.refuse("write a region, such as \"eu-west-1\"")),
     };
     Ok(S3Destination {
@@ -125,7 +123,7 @@ fn order(value: &Value) -> Result<Order> {
 }
 
 fn check_against_sources(destination: &Destination, table: &Table, sources: &Sources) -> Result<()> {
-    let as_vendor = matches!(&destination.kind, DestinationKind::Http(HttpDestination { sign: Signing::Vendor, .. }));
+    let as_vendor = destination.signs_as_vendor();
     if as_vendor && destination.fetch_latest {
         let problem = "changes the body, which a handler behind sign = \"vendor\" does not expect. Keep one of the two";
         return Err(table.refuse_at("fetch_latest", problem));

@@ -76,7 +76,7 @@ impl<'a> Document<'a> {
         self.origin.borrow().file.as_deref().and_then(Path::parent).map(Path::to_owned).unwrap_or_default()
     }
 
-    pub fn origin(&self) -> Origin {
+    pub fn take_origin(&self) -> Origin {
         self.origin.take()
     }
 

@@ -4,7 +4,7 @@ use http::header::AUTHORIZATION;
 use http::{HeaderName, HeaderValue};
 
 use super::{Result, Table, Value, address, header};
-use crate::{AttachedFile, ClientCert, DestinationUrl, HeaderSetting, HttpDestination, OAuth2, Signing};
+use crate::{AttachedFile, ClientCert, ConfigError, DestinationUrl, HeaderSetting, HttpDestination, OAuth2, Signing};
 
 pub(super) const KEYS: &[&str] =
     &["secrets", "sign", "headers", "permanent_statuses", "forward_query", "oauth2", "ca", "client_cert", "client_key"];
@@ -83,7 +83,7 @@ fn headers(table: &Value) -> Result<Vec<(HeaderName, HeaderSetting)>> {
 fn header_setting(value: &Value) -> Result<HeaderSetting> {
     if !value.is_table() {
         let hint = ". For text that is no secret, write { value = \"TEXT\" }";
-        let with_hint = |error: crate::ConfigError| crate::ConfigError { message: error.message + hint, ..error };
+        let with_hint = |error: ConfigError| ConfigError { message: error.message + hint, ..error };
         return value.secret().map(HeaderSetting::Secret).map_err(with_hint);
     }
     let text = value.table(&["value"])?.require("value", "\"billing\"")?;

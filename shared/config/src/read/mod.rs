@@ -22,11 +22,14 @@ use document::Document;
 pub use header::is_reserved_header;
 use value::{Table, Value};
 
+use crate::characters::is_made_of;
 use crate::duration::DAY;
 use crate::error::Origin;
 use crate::{Api, Config, ConfigError};
 
 type Result<T> = std::result::Result<T, ConfigError>;
+
+const KEYS: &[&str] = &["retention", "api", "sources", "destinations", "outbound"];
 
 const MOST_SECTIONS: usize = 500;
 const LONGEST_NAME: usize = 64;
@@ -34,13 +37,7 @@ const LONGEST_NAME: usize = 64;
 pub(crate) fn config(text: &str, origin: Origin) -> Result<Config> {
     let document = Document::new(text, origin);
     let tree = document.parse()?;
-    let root = Table::root(&document, tree.get_ref()).with_keys(&[
-        "retention",
-        "api",
-        "sources",
-        "destinations",
-        "outbound",
-    ])?;
+    let root = Table::root(&document, tree.get_ref()).with_keys(KEYS)?;
 
     let retention = root.read("retention", |value| value.duration(DAY..=365 * DAY))?.unwrap_or(35 * DAY);
     let api = root.read("api", api)?.unwrap_or_default();
@@ -50,7 +47,7 @@ pub(crate) fn config(text: &str, origin: Origin) -> Result<Config> {
     let destinations =
         named_sections(&root, "destinations", |name, value| destination::read(name, value, &mut sources))?;
     let outbound = root.read("outbound", outbound::read)?.unwrap_or_else(outbound::defaults);
-    let origin = Origin { sections: written::sections(tree.get_ref()), ..document.origin() };
+    let origin = Origin { sections: written::sections(tree.get_ref()), ..document.take_origin() };
     Ok(Config { retention, api, sources, destinations, outbound, origin })
 }
 
@@ -89,8 +86,7 @@ fn named_sections<T>(
 }
 
 fn check_name(name: &str) -> std::result::Result<(), String> {
-    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
-    if plain && name.len() <= LONGEST_NAME && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+    if is_made_of(name, "-_") && name.len() <= LONGEST_NAME && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
         return Ok(());
     }
     Err(format!(

@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::{Result, Value, address};
+use crate::characters::is_made_of;
 use crate::{Catalogue, EventType, Portal};
 
 const MOST_TYPES: usize = 1000;
@@ -79,8 +80,7 @@ fn colour(value: &Value) -> Result<String> {
 fn origin(value: &Value) -> Result<String> {
     let url = address::url(value)?;
     let host = url.host_str().unwrap_or_default();
-    let is_plain =
-        host.trim_start_matches("*.").bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
+    let is_plain = is_made_of(host.trim_start_matches("*."), "-.");
     if !is_plain || url.path() != "/" || url.query().is_some() || url.fragment().is_some() {
         return Err(value.refuse("write an origin with no path, such as \"https://app.example.com\""));
     }

@@ -147,6 +147,8 @@ fn verifier(table: &Table) -> Result<Verifier> {
         event_type: table.read("type", Value::parsed)?,
     };
     Verifier::new(vendor, options).map_err(|error| match table.get(error.key) {
+        // A URL can hold a token.
+        Some(value) if error.key == "url" => value.refuse_unshown(error.message),
         Some(value) => value.refuse(error.message),
         None => table.refuse(format!("`{}`: {}", error.key, error.message)),
     })

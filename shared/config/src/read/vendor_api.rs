@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::{Result, Table, Value, address};
+use crate::characters::is_made_of;
 use crate::duration::{DAY, MINUTE, SECOND};
 use crate::error::suggest;
 use crate::{GitHubHook, Reconcile, ReconcileWith, ShopifyApp, VendorApi};
@@ -133,10 +134,7 @@ fn shopify_app(table: &Table) -> Result<Option<ShopifyApp>> {
 /// Text with as many `/` as `form`, which is safe inside the path of a request that carries the API key.
 fn path(value: &Value, form: &str) -> Result<String> {
     let text = value.text()?;
-    let plain = |part: &str| {
-        !matches!(part, "" | "." | "..")
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
-    };
+    let plain = |part: &str| !matches!(part, "" | "." | "..") && is_made_of(part, "-_.");
     if text.split('/').count() == form.split('/').count() && text.split('/').all(plain) {
         return Ok(text.to_owned());
     }

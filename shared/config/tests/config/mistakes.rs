@@ -169,6 +169,8 @@ fn pasted_secret_is_refused_and_never_shown() {
     }
     let in_url = format!("[outbound]\nproxy = 'http://user:{secret}@proxy.example'");
     assert!(!refused(&in_url, 2, "does not belong in the config").contains("Zq8"));
+    let in_query = format!("[sources.sms]\nvendor = 'twilio'\nurl = 'https://a.example/in/sms?key={secret}'");
+    assert!(!refused(&in_query, 3, "remove it from `url`").contains("Zq8"));
 }
 
 #[test]
@@ -225,5 +227,5 @@ fn rule_cannot_read_a_header_that_is_never_stored() {
 fn split_is_only_for_vendors_with_batches() {
     refused(&format!("{STRIPE}split = true"), 4, "no batch that can be split");
     let whole = parse(&format!("{}split = false\n{APP}types = ['bounce']", STRIPE.replace("stripe", "sendgrid")));
-    assert!(whole.warnings().iter().any(|warning| warning.contains("a whole batch has no type")));
+    assert!(whole.warnings().iter().any(|warning| warning.contains("a whole batch may have no type")));
 }

@@ -223,11 +223,14 @@ impl Lane {
     pub fn succeeded(&self, now: Timestamp) -> Option<Self> {
         let is_too_soon = self.recovered_at.is_some_and(|last| now < last + BETWEEN_RECOVERIES);
         self.changed(|lane| {
-            match self.is_in_outage() {
+            if !self.is_in_outage() {
+                lane.failed_attempts = 0;
+            } else if is_too_soon {
                 // The outage stays on record, so that a later success ends it.
-                true if is_too_soon => lane.failed_attempts = OUTAGE_FAILURES,
-                true => (lane.failed_attempts, lane.recovered_at) = (0, Some(now)),
-                false => lane.failed_attempts = 0,
+                lane.failed_attempts = OUTAGE_FAILURES;
+            } else {
+                lane.failed_attempts = 0;
+                lane.recovered_at = Some(now);
             }
             close_breaker(lane, now);
             lane.deaths = None;
@@ -254,7 +257,8 @@ impl Lane {
         self.changed(|lane| lane.congested_until = Some(attempt_ends + CONGESTION))
     }
 
-    /// An endpoint's lane, listed for a worker that may hold a delivery until `deadline`. A destination's always is.
+    /// An endpoint's lane, listed for the sweeper because a worker may hold a delivery until `deadline`.
+    /// A destination's lane needs no listing.
     pub fn listed(&self, deadline: Timestamp) -> Option<Self> {
         if self.tenant.is_none() || self.listed_until > Some(deadline + LISTING_MARGIN / 5) {
             return None;

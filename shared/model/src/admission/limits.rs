@@ -46,7 +46,7 @@ impl Limits {
     }
 
     /// Whether attempts must be counted across processors.
-    pub fn is_limited(&self) -> bool {
+    pub(crate) fn is_limited(&self) -> bool {
         self.spacing.is_some() || self.concurrency.is_some()
     }
 }

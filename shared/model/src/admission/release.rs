@@ -6,8 +6,8 @@
 //!                                  └──────── the turn is over ───────┘
 //! ```
 //!
-//! It is written when a turn begins and ends, and not for each attempt. Both `queued` and `running` are leases, so a lost message or a
-//! dead processor only costs time.
+//! It is written when a turn begins and ends, and not for each attempt. Both `queued` and `running` are leases, so a
+//! lost message or a dead processor only costs time.
 
 use std::time::Duration;
 

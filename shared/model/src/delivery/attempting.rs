@@ -71,7 +71,8 @@ impl Delivery {
         pending.held_since = None;
 
         let attempts = &mut claimed.0.attempts;
-        let unsent = std::mem::take(&mut pending.unsent).then(|| attempts.pop()).flatten();
+        let unsent = if pending.unsent { attempts.pop() } else { None };
+        pending.unsent = false;
         let number = unsent.map_or(self.attempts_made() + 1, |unsent| unsent.number);
         attempts.push(Attempt { number, at: moment.now, result: None });
         attempts.drain(..attempts.len().saturating_sub(ATTEMPTS_KEPT));

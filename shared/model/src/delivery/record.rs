@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::time::Duration;
 
+use hookhaven_config::OPERATIONAL_SOURCE;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -68,8 +69,8 @@ impl Deref for Delivery {
 }
 
 impl Delivery {
-    /// How long after [`Self::held_until`] a held delivery stands in its listing. Format 1 has it a day before its
-    /// body's end.
+    /// The index lists a held delivery at [`Self::held_until`] plus this. That is normally a day before its body
+    /// expires, which is where format 1 has it.
     pub const HELD_LISTING_OFFSET: Duration = days(4);
 
     /// A delivery that the worker which routes `event` attempts itself. The event's index entry tracks it.
@@ -80,7 +81,7 @@ impl Delivery {
             source: event.source.clone(),
             event_id: event.id.clone(),
             event_type: event.event_type.clone(),
-            tenant: event.tenant.clone().filter(|_| event.source != hookhaven_config::OPERATIONAL_SOURCE),
+            tenant: event.tenant.clone().filter(|_| event.source != OPERATIONAL_SOURCE),
             published_at: event.recipient().map(|_| event.received_at),
             expires_at: event.expires_at,
             generation: 0,

@@ -88,7 +88,11 @@ impl Delivery {
         let pending = self.pending().filter(|pending| pending.lease.is_none() && pending.failing_since.is_some())?;
         // A record from a release that did not keep `Retry-After` may be waiting for one.
         let may_have_asked = matches!(self.last_status(), Some(429 | 503));
-        let due_at = pending.retry_after.or((!may_have_asked).then_some(now))?.max(now);
+        let due_at = match pending.retry_after {
+            Some(retry_after) => retry_after.max(now),
+            None if may_have_asked => return None,
+            None => now,
+        };
         (pending.early_tries < EARLY_TRIES && due_at + WORTH_HURRYING < pending.due_at)
             .then(|| self.with_pending(ahead_of_schedule(pending, due_at, now)))
     }

@@ -1,4 +1,4 @@
-//! The states of a delivery, and the attempts that it lists.
+//! The states of a delivery, and the attempts and history that it lists.
 
 use std::time::Duration;
 

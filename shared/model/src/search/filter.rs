@@ -76,9 +76,9 @@ fn places(value: u64, salt: u64, probes: usize, length: usize) -> impl Iterator<
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::samples::seeded;
 
     fn filter(webhook_id: &str, values: &[String], room: usize) -> Option<SearchFilter> {
         let body = serde_json::to_vec(values).unwrap();
@@ -86,7 +86,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
 
         #[test]
         fn a_filter_fits_its_room_and_misses_no_value(values in prop::collection::vec(".{0,12}", 0..60), room in 31..200_usize) {

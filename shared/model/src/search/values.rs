@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use url::form_urlencoded;
 
 /// The most bytes of a value that can be searched for.
-pub(super) const LONGEST: usize = 256;
+const LONGEST: usize = 256;
 /// How many times over JSON inside a string is looked into. SNS and Slack wrap their content once.
 const WRAPPINGS: u8 = 2;
 const FORM: &str = "application/x-www-form-urlencoded";

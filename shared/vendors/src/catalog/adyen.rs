@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::prelude::*;
 use crate::batch::Bodies;
@@ -147,22 +146,16 @@ impl Proof for SignedItems {
 /// Every item must verify. It passes with the latest secret in the list that any item needed.
 fn verify_items(body: &[u8], keys: &Keyring) -> Result<Passed, Refusal> {
     let mut latest: Option<Passed> = None;
-    for item in list_of_items(body).into_iter().flat_map(elements) {
+    for item in json::unambiguous_at(body, ITEMS).into_iter().flat_map(elements) {
         let (content, signature) = read(item.get().as_bytes())?;
         let signature =
             signature.ok_or_else(|| Refusal::MissingSignature("hmacSignature in one of its items".into()))?;
-        let signature = [HmacSha256.decode(Base64, signature).ok_or_else(|| {
-            Refusal::MalformedSignature("an item's hmacSignature is no HMAC-SHA256 signature in base64".into())
-        })?];
+        let fault = "an item's hmacSignature is no HMAC-SHA256 signature in base64";
+        let signature = [HmacSha256.decode(Base64, signature).ok_or_else(|| Refusal::malformed(fault))?];
         let passed = keys.find(|key| HmacSha256.verify(key, &[&content], &signature))?;
         latest = latest.filter(|latest| latest.secret > passed.secret).or(Some(passed));
     }
     latest.ok_or_else(|| Refusal::MissingSignature(format!("single list of signed items at {ITEMS}")))
-}
-
-fn list_of_items(body: &[u8]) -> Option<&RawValue> {
-    let picked = json::pick(body, &[Field::declared(ITEMS).steps()]);
-    picked.values[0].filter(|_| !picked.ambiguous)
 }
 
 /// An item's signed content and its signature. A repeated field is refused, since the JSON itself is not signed and a
@@ -170,7 +163,7 @@ fn list_of_items(body: &[u8]) -> Option<&RawValue> {
 fn read(item: &[u8]) -> Result<(Vec<u8>, Option<Vec<u8>>), Refusal> {
     let picked = json::pick(item, &FIELDS.each_ref().map(Field::steps));
     if picked.ambiguous {
-        return Err(Refusal::MalformedSignature("an item repeats a signed field".into()));
+        return Err(Refusal::malformed("an item repeats a signed field"));
     }
     let mut values: Vec<_> = picked.values.into_iter().map(|raw| raw.and_then(json::bytes_of)).collect();
     let signature = values.pop().flatten().map(Vec::from);

@@ -31,11 +31,12 @@ const CODE_SIGNING: &[u8] = &[0x2b, 6, 1, 5, 5, 7, 3, 3];
 pub(super) fn declare(v: Vendor) -> Vendor {
     let is_environment = |text: &str| ["Production", "Sandbox"].iter().any(|name| name.eq_ignore_ascii_case(text));
     let is_digest = |text: &str| Hex.decode(text).is_some_and(|digest| digest.len() == 32);
+    let root = "the SHA-256 of a root certificate to trust in place of Apple's G3";
     v.proof(SignedPayload)
         .account(Setting::required(BUNDLE, "com.example.app", "your app's bundle id"))
-        .account(Setting::required(ENVIRONMENT, "Production", "`Production` or `Sandbox`").formed(is_environment))
-        .account(Setting::required(APP, "1234567890", "your app's Apple ID, which production then must match").optional())
-        .account(Setting::required(ROOT, APPLE_ROOT, "the SHA-256 of a root certificate to trust in place of Apple's G3").formed(is_digest).optional())
+        .account(Setting::required(ENVIRONMENT, "Production", "`Production` or `Sandbox`").checked_by(is_environment))
+        .account(Setting::optional(APP, "1234567890", "your app's Apple ID, which production then must match"))
+        .account(Setting::optional(ROOT, APPLE_ROOT, root).checked_by(is_digest))
         // The five retries take 157 hours.
         .retry_window(8 * 24 * HOUR)
         .unwrapped_by(payload)
@@ -53,8 +54,7 @@ pub(super) fn declare(v: Vendor) -> Vendor {
 }
 
 fn token(body: &[u8]) -> Result<String, Refusal> {
-    let picked = json::pick(body, &[Field::declared("/signedPayload").steps()]);
-    let token = picked.values[0].filter(|_| !picked.ambiguous).and_then(|token| serde_json::from_str(token.get()).ok());
+    let token = json::unambiguous_at(body, "/signedPayload").and_then(|token| serde_json::from_str(token.get()).ok());
     token.ok_or_else(|| Refusal::MissingSignature("single `signedPayload` in its body".into()))
 }
 
@@ -66,7 +66,7 @@ struct SignedPayload;
 
 impl Proof for SignedPayload {
     fn verify(&self, check: &Check, _: &Keyring) -> Result<Passed, Refusal> {
-        let malformed = |fault: &str| Refusal::MalformedSignature(format!("`signedPayload` {fault}"));
+        let malformed = |fault: &str| Refusal::malformed(format!("`signedPayload` {fault}"));
         let token = token(check.request.body)?;
         let header = jsonwebtoken::decode_header(&token).ok().filter(|header| header.alg == ES256);
         let chain = header.and_then(|header| <[Vec<u8>; 3]>::try_from(header.x5c_der().ok()??).ok());
@@ -138,13 +138,8 @@ fn admit(claims: &Value, account: &Account) -> Result<(), Refusal> {
     let app = holders.into_iter().find(|holder| holder.is_object()).ok_or(Refusal::WrongAccount(BUNDLE))?;
     account.admit(BUNDLE, app["bundleId"].as_str())?;
     let environment = match app["externalPurchaseId"].as_str() {
-        Some(id) => {
-            if id.starts_with("SANDBOX") {
-                "Sandbox"
-            } else {
-                "Production"
-            }
-        }
+        Some(id) if id.starts_with("SANDBOX") => "Sandbox",
+        Some(_) => "Production",
         None => app["environment"].as_str().unwrap_or_default(),
     };
     if !account.values(ENVIRONMENT).iter().any(|allowed| allowed.eq_ignore_ascii_case(environment)) {

@@ -41,7 +41,7 @@ fn sns(v: Vendor) -> Vendor {
         Handshake::new("A subscription to one of the source's topics is confirmed, once its request verifies")
             .on_signed(&["/Type"], |values, _| (values.at("/Type")? == CONFIRMATION).then(|| Reply::empty(200)));
     v.proof(SignedMessage)
-        .account(Setting::required(TOPIC, example, "the ARN of your topic").formed(is_arn))
+        .account(Setting::required(TOPIC, example, "the ARN of your topic").checked_by(is_arn))
         // The signed time is that of publishing, also in a retry.
         .retry_window(24 * HOUR)
         .id("/MessageId")
@@ -94,14 +94,10 @@ impl Envelope {
             let text = serde_json::from_str::<String>(value.get())
                 .ok()
                 .filter(|text| name == "Message" || !text.contains('\n'));
-            match text.filter(|_| !picked.ambiguous) {
-                Some(text) => members.push((name, text)),
-                None => {
-                    return Err(Refusal::MalformedSignature(
-                        "a signed member is repeated, or is not plain text".into(),
-                    ));
-                }
-            }
+            let Some(text) = text.filter(|_| !picked.ambiguous) else {
+                return Err(Refusal::malformed("a signed member is repeated, or is not plain text"));
+            };
+            members.push((name, text));
         }
         Ok(Envelope(members))
     }
@@ -123,15 +119,13 @@ impl Envelope {
         self.required("Signature")?;
         let url = self.required("SigningCertURL")?;
         if !after_own_host(url).and_then(|path| path.strip_suffix(".pem")).is_some_and(is_plain_name) {
-            return Err(Refusal::MalformedSignature(
-                "`SigningCertURL` is not a certificate on one of SNS's own hosts".into(),
-            ));
+            return Err(Refusal::malformed("`SigningCertURL` is not a certificate on one of SNS's own hosts"));
         }
         if !TYPES.contains(&self.required("Type")?) {
-            return Err(Refusal::MalformedSignature("`Type` is not one of SNS's".into()));
+            return Err(Refusal::malformed("`Type` is not one of SNS's"));
         }
         if self.get("Type") == Some(CONFIRMATION) && self.subscribe_url().is_none() {
-            return Err(Refusal::MalformedSignature("`SubscribeURL` is not on one of SNS's own hosts".into()));
+            return Err(Refusal::malformed("`SubscribeURL` is not on one of SNS's own hosts"));
         }
         account.admit(TOPIC, self.get("TopicArn")).map(|()| url)
     }
@@ -146,16 +140,14 @@ impl Proof for SignedMessage {
         let algorithm = match message.get("SignatureVersion") {
             None | Some("1") => RsaSha1,
             Some("2") => RsaSha256,
-            Some(_) => return Err(Refusal::MalformedSignature("`SignatureVersion` is neither 1 nor 2".into())),
+            Some(_) => return Err(Refusal::malformed("`SignatureVersion` is neither 1 nor 2")),
         };
         let signature = algorithm.decode(Base64, message.required("Signature")?);
-        let signature =
-            [signature
-                .ok_or_else(|| Refusal::MalformedSignature("`Signature` is no RSA signature in base64".into()))?];
+        let signature = signature.ok_or_else(|| Refusal::malformed("`Signature` is no RSA signature in base64"))?;
         let time = Rfc3339.read(message.required("Timestamp")?)?;
         let key = check.public_keys.ok_or(Refusal::UnknownKey)?.certified_at(time)?;
         let lines = SIGNED.into_iter().filter_map(|name| Some([name, "\n", message.get(name)?, "\n"]));
-        if !algorithm.verify(key, &lines.flatten().collect::<Vec<_>>(), &signature) {
+        if !algorithm.verify(key, &lines.flatten().collect::<Vec<_>>(), &[signature]) {
             return Err(Refusal::WrongSignature);
         }
         Ok(Passed::default().at(check.window.admit_time(time)?))

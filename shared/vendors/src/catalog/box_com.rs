@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 
-pub(super) fn declare_box(v: Vendor) -> Vendor {
+pub(super) fn declare(v: Vendor) -> Vendor {
     v.proof(scheme("box-signature-primary"))
         .proof(scheme("box-signature-secondary"))
         .event_type("/trigger")

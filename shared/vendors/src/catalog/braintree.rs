@@ -44,9 +44,7 @@ impl Proof for SignedPayload {
         let signatures: Vec<_> = macs.filter_map(|mac| HmacSha1.decode(Hex, mac)).take(MOST_SIGNATURES).collect();
         // A destination's parser might read a second payload, which nothing has signed.
         if signatures.is_empty() || form::pairs(body).filter(|(name, _)| name == PAYLOAD.as_bytes()).nth(1).is_some() {
-            return Err(Refusal::MalformedSignature(
-                "the form is not one payload with its HMAC-SHA1 signatures".into(),
-            ));
+            return Err(Refusal::malformed("the form is not one payload with its HMAC-SHA1 signatures"));
         }
         keys.find(|key| {
             ["", "\n"].iter().any(|ending| HmacSha1.verify(key, &[&payload[..], ending.as_bytes()], &signatures))

@@ -3,12 +3,8 @@
 use super::prelude::*;
 
 pub(super) fn declare(v: Vendor) -> Vendor {
-    let proof = Scheme::new("x-duffel-signature", "v1=", Hex).signs("{timestamp}.{body}").time_item(
-        "t=",
-        ",",
-        SecondsOrMilliseconds,
-    );
-    v.proof(proof)
+    let scheme = Scheme::new("x-duffel-signature", "v1=", Hex).signs("{timestamp}.{body}");
+    v.proof(scheme.time_item("t=", ",", SecondsOrMilliseconds))
         .maybe_id("/id")
         .event_type("/type")
         .retry_window(UNKNOWN_RETRIES)

@@ -1,7 +1,7 @@
 //! Front.
 
 use super::prelude::*;
-use crate::handshake::{Answer, MOST_UNSIGNED_BYTES};
+use crate::handshake::{Answer, short_header};
 
 pub(super) fn declare(v: Vendor) -> Vendor {
     let proof = Scheme::new("x-front-signature", "", Base64)
@@ -21,6 +21,6 @@ pub(super) fn declare(v: Vendor) -> Vendor {
 }
 
 fn challenge(request: &Request, _: &Keys) -> Answer {
-    let challenge = request.header("x-front-challenge").filter(|text| text.len() <= MOST_UNSIGNED_BYTES)?;
+    let challenge = short_header(request, "x-front-challenge")?;
     Some(Ok(Reply::ok("text/plain", challenge)))
 }

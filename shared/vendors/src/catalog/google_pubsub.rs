@@ -9,7 +9,7 @@ const AUDIENCE: &str = "audience";
 const ACCOUNT: &str = "service_account";
 
 pub(super) fn declare(v: Vendor) -> Vendor {
-    v.proof(Jwt {
+    let proof = Jwt {
         header: "authorization",
         prefix: "Bearer ",
         algorithms: &[RS256],
@@ -19,21 +19,24 @@ pub(super) fn declare(v: Vendor) -> Vendor {
         url_claim: None,
         time: JwtTime::Expiry,
         admit,
-    })
-    .account(Setting::required(AUDIENCE, "https://hooks.example.com/in/pubsub", "the subscription's audience, which by default is its URL"))
-    .account(Setting::required(ACCOUNT, "push@acme.iam.gserviceaccount.com", "the service account that the subscription pushes as"))
-    .tolerance(60)
-    .maybe_id("/message/messageId")
-    // An id is unique only within its topic.
-    .qualifier(&["/subscription"])
-    .headers(&["x-goog-*"])
-    .about("Google Cloud Pub/Sub", Library("PyPI `google-auth` 2.63.7"))
-    .secret("None: the gateway fetches Google's keys")
-    .remarks(
-        "Turn on authentication for the push subscription. The handler gets Pub/Sub's envelope, with your bytes in base64 \
-         at `/message/data`. Messages have no type: set `type` to one of your attributes, such as \
-         `/message/attributes/kind`. An unwrapped payload has no id.",
-    )
+    };
+    let audience = "the subscription's audience, which by default is its URL";
+    let account = "the service account that the subscription pushes as";
+    v.proof(proof)
+        .account(Setting::required(AUDIENCE, "https://hooks.example.com/in/pubsub", audience))
+        .account(Setting::required(ACCOUNT, "push@acme.iam.gserviceaccount.com", account))
+        .tolerance(60)
+        .maybe_id("/message/messageId")
+        // An id is unique only within its topic.
+        .qualifier(&["/subscription"])
+        .headers(&["x-goog-*"])
+        .about("Google Cloud Pub/Sub", Library("PyPI `google-auth` 2.63.7"))
+        .secret("None: the gateway fetches Google's keys")
+        .remarks(
+            "Turn on authentication for the push subscription. The handler gets Pub/Sub's envelope, with your bytes \
+             in base64 at `/message/data`. Messages have no type: set `type` to one of your attributes, such as \
+             `/message/attributes/kind`. An unwrapped payload has no id.",
+        )
 }
 
 fn admit(claims: &Value, account: &Account) -> Result<(), Refusal> {

@@ -43,7 +43,7 @@ const INDEX: &[(&str, Declaration)] = &[
     ("aws-sns", aws_sns::declare),
     ("bigcommerce", bigcommerce::declare),
     ("bitbucket", bitbucket::declare),
-    ("box", box_com::declare_box),
+    ("box", box_com::declare),
     ("braintree", braintree::declare),
     ("btcpay", btcpay::declare),
     ("buildkite", buildkite::declare),

@@ -49,7 +49,7 @@ impl Proof for SignedToken {
         let signatures: Vec<_> = SIGNATURES.iter().filter_map(|at| HmacSha256.decode(Hex, values.at(at)?)).collect();
         if signatures.is_empty() {
             required(SIGNATURES[0])?;
-            return Err(Refusal::MalformedSignature("the body's signature is no HMAC-SHA256 signature in hex".into()));
+            return Err(Refusal::malformed("the body's signature is no HMAC-SHA256 signature in hex"));
         }
         let time = required("/timestamp")?;
         // The nonce is the whole signed text, so moving a character between the time and the token makes no new one.

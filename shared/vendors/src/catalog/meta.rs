@@ -9,6 +9,7 @@ use crate::json::json_at;
 
 /// Meta's own limit. A request with more stays whole.
 const MOST_UPDATES: usize = 1000;
+const BATCHES: &str = "Several entries, changes or messages are split. Each is sent in the same envelope";
 const HANDSHAKE: &str = "The GET's `hub.challenge` is echoed if its token is the source's `verify_token`";
 
 pub(super) fn declare(v: Vendor) -> Vendor {
@@ -21,7 +22,7 @@ pub(super) fn declare(v: Vendor) -> Vendor {
         // The time is in seconds, so a body that only names the changed fields could stand for two changes.
         .maybe_id(Rule::digest_with("/entry/0/time").when("/entry/0/changes/0/value", ""))
         .event_type("/object")
-        .batch(Batch::Custom { about: "Several entries, changes or messages are split. Each is sent in the same envelope", split })
+        .batch(Batch::Custom { about: BATCHES, split })
         .handshake(Handshake::new(HANDSHAKE).on_get(subscribe).with_verify_token())
         .headers(&["facebook-*", "instagram-*"])
         .example(

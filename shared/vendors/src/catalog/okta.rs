@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::prelude::*;
-use crate::handshake::MOST_UNSIGNED_BYTES;
+use crate::handshake::short_header;
 
 pub(super) fn declare(v: Vendor) -> Vendor {
     v.proof(Token::in_header("authorization"))
@@ -18,7 +18,7 @@ pub(super) fn declare(v: Vendor) -> Vendor {
 }
 
 fn verification(request: &Request, _: &Keys) -> Result<Reply, Refusal> {
-    let challenge = request.header("x-okta-verification-challenge").filter(|text| text.len() <= MOST_UNSIGNED_BYTES);
+    let challenge = short_header(request, "x-okta-verification-challenge");
     let challenge = challenge.ok_or(Refusal::BadHandshake("a GET must have x-okta-verification-challenge"))?;
     Ok(Reply::json(json!({ "verification": challenge })))
 }

@@ -34,9 +34,7 @@ fn certificate_url<'a>(request: &Request<'a>) -> Result<&'a str, Refusal> {
     let url = request.required("paypal-cert-url")?;
     match url.strip_prefix("https://").and_then(|rest| rest.split_once("/v1/notifications/certs/")) {
         Some((host, name)) if HOSTS.contains(&host) && is_plain_name(name) => Ok(url),
-        _ => Err(Refusal::MalformedSignature(
-            "the paypal-cert-url header is not a certificate on PayPal's own host".into(),
-        )),
+        _ => Err(Refusal::malformed("the paypal-cert-url header is not a certificate on PayPal's own host")),
     }
 }
 
@@ -46,9 +44,8 @@ impl Proof for SignedTransmission {
     fn verify(&self, check: &Check, _: &Keyring) -> Result<Passed, Refusal> {
         let request = check.request;
         certificate_url(request)?;
-        let signature = [RsaSha256.decode(Base64, request.required(SIGNATURE)?).ok_or_else(|| {
-            Refusal::MalformedSignature(format!("the {SIGNATURE} header holds no RSA signature in base64"))
-        })?];
+        let malformed = || Refusal::malformed(format!("the {SIGNATURE} header holds no RSA signature in base64"));
+        let signature = [RsaSha256.decode(Base64, request.required(SIGNATURE)?).ok_or_else(malformed)?];
         let (id, sent) = (request.required("paypal-transmission-id")?, request.required(TIME)?);
         let time = Rfc3339.read(sent)?;
         let key = check.public_keys.ok_or(Refusal::UnknownKey)?.certified_at(time)?;

@@ -31,16 +31,6 @@ fn signed(Content { request, url, salt, .. }: &Content) -> Option<Vec<u8>> {
         (false, false) => ("?", "."),
         _ => ("?", ""),
     };
-    Some(
-        [
-            url.as_bytes(),
-            before.as_bytes(),
-            &query.join(&b'&'),
-            after.as_bytes(),
-            &form::joined(fields),
-            b".",
-            salt.as_bytes(),
-        ]
-        .concat(),
-    )
+    let url = [url.as_bytes(), before.as_bytes(), &query.join(&b'&'), after.as_bytes()].concat();
+    Some([url.as_slice(), &form::joined(fields), b".", salt.as_bytes()].concat())
 }

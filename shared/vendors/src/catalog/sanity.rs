@@ -3,12 +3,8 @@
 use super::prelude::*;
 
 pub(super) fn declare(v: Vendor) -> Vendor {
-    let proof = Scheme::new("sanity-webhook-signature", "v1=", Base64Url).signs("{timestamp}.{body}").time_item(
-        "t=",
-        ",",
-        Milliseconds,
-    );
-    v.proof(proof)
+    let scheme = Scheme::new("sanity-webhook-signature", "v1=", Base64Url).signs("{timestamp}.{body}");
+    v.proof(scheme.time_item("t=", ",", Milliseconds))
         .maybe_id("header:idempotency-key")
         .retry_window(UNKNOWN_RETRIES)
         .headers(&["sanity-*"])

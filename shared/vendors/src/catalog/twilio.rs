@@ -53,12 +53,9 @@ impl Proof for SignedUrl {
         let request = check.request;
         let given = request.required(HEADER)?;
         let algorithm = algorithm(request.header(SETTINGS).unwrap_or_default())?;
-        let signature = [algorithm.decode(Base64, given).ok_or_else(|| {
-            Refusal::MalformedSignature(format!(
-                "the {HEADER} header holds no {} signature in base64",
-                algorithm.name()
-            ))
-        })?];
+        let name = algorithm.name();
+        let malformed = || Refusal::malformed(format!("the {HEADER} header holds no {name} signature in base64"));
+        let signature = [algorithm.decode(Base64, given).ok_or_else(malformed)?];
         let fields = signed_fields(request)?;
         let urls = with_and_without_port(check.url).map(|base| request.url(&base));
         keys.find(|key| urls.iter().any(|url| algorithm.verify(key, &[url.as_bytes(), &fields], &signature)))
@@ -108,7 +105,7 @@ fn algorithm(settings: &str) -> Result<Algorithm, Refusal> {
     match settings.split(',').find_map(|item| item.trim().strip_prefix("algorithm=")) {
         None | Some("HMAC_SHA1") => Ok(HmacSha1),
         Some("HMAC_SHA256") => Ok(HmacSha256),
-        Some(_) => Err(Refusal::MalformedSignature(format!("the {SETTINGS} header names an unknown algorithm"))),
+        Some(_) => Err(Refusal::malformed(format!("the {SETTINGS} header names an unknown algorithm"))),
     }
 }
 
@@ -120,9 +117,9 @@ fn signed_fields(&Request { query, headers, body, .. }: &Request) -> Result<Vec<
     }
     if !body.is_empty() && !form::is_form(headers) {
         let fault = format!("the body is not a form, and the URL has no {DIGEST_PARAMETER} to vouch for it");
-        return Err(Refusal::MalformedSignature(fault));
+        return Err(Refusal::malformed(fault));
     }
-    let too_many = || Refusal::MalformedSignature(format!("the form has more than {} fields", form::MOST_FIELDS));
+    let too_many = || Refusal::malformed(format!("the form has more than {} fields", form::MOST_FIELDS));
     let mut fields = form::sorted(body).ok_or_else(too_many)?;
     fields.dedup();
     Ok(form::joined(fields))

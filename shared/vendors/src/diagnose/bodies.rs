@@ -1,7 +1,7 @@
 //! Guesses at what a body was before something on the way rewrote it.
 
 use crate::encoding::Encoding::Base64;
-use crate::{form, json};
+use crate::{broken_json, form, json};
 
 /// How common libraries lay out JSON: what follows a comma, what follows a colon, and the indent.
 const LAYOUTS: [(&str, &str, Option<&str>); 4] =
@@ -57,14 +57,8 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         text = text.trim_start();
         let mut length = text.chars().next()?.len_utf8();
-        if text.starts_with('"') {
-            let mut escaped = false;
-            let end = text.bytes().skip(1).position(|byte| {
-                let closes = byte == b'"' && !escaped;
-                escaped = byte == b'\\' && !escaped;
-                closes
-            });
-            length = end.map_or(text.len(), |end| end + 2);
+        if let Some(string) = text.strip_prefix('"') {
+            length = broken_json::closing_quote(string.as_bytes()).map_or(text.len(), |end| end + 2);
         }
         let token;
         (token, text) = text.split_at(length);

@@ -58,7 +58,7 @@ pub fn diagnose(verifier: &Verifier, request: &Request, keys: &Keys, now: Timest
         }
         Outcome::Refused(refusal) => refusal,
     };
-    let plain = gzip::is_compressed(request).then(|| gzip::inflate(request.body).ok()).flatten();
+    let plain = gzip::inflated(request);
     let (signed, other) = match &plain {
         Some(plain) if verifier.gzip == Some(Gzip::SignedPlain) => {
             (&plain[..], Some((request.body, "signed-compressed")))

@@ -42,10 +42,6 @@ impl Proof for BodyToken {
         format!("The secret itself, as `{}` in the body. The handler gets that member as an empty string", self.key[0])
     }
 
-    fn unsigned(&self) -> Option<&'static str> {
-        Some("Everything, where the secret itself is sent")
-    }
-
     fn body_keys(&self) -> &'static [&'static str] {
         self.key
     }
@@ -66,9 +62,5 @@ impl Proof for BodyToken {
             }
             Ok(())
         })
-    }
-
-    fn can_sign_again(&self) -> Result<(), &'static str> {
-        Err("it sends a static token, which signs nothing")
     }
 }

@@ -32,7 +32,7 @@ impl SignedFields {
         let fields: Vec<_> = pointers.iter().copied().map(Field::declared).collect();
         let picked = json::pick(json, &fields.iter().map(Field::steps).collect::<Vec<_>>());
         if picked.ambiguous {
-            return Err(Refusal::MalformedSignature("the body repeats a signed field".into()));
+            return Err(Refusal::malformed("the body repeats a signed field"));
         }
         let values = picked.values.into_iter().zip(pointers).map(|(value, pointer)| {
             value
@@ -50,13 +50,9 @@ impl Proof for SignedFields {
         let unwrapped = self.unwrap.and_then(|unwrap| unwrap(request.headers, request.body));
         let json = unwrapped.map_or(Cow::Borrowed(request.body), Cow::Owned);
         let values = Self::read(&[&[self.signature.0][..], self.fields].concat(), &broken_json::readable(&json))?;
-        let signature = [self.algorithm.decode(Hex, &values[0]).ok_or_else(|| {
-            Refusal::MalformedSignature(format!(
-                "{} is no {} signature in hex",
-                self.signature.0,
-                self.algorithm.name()
-            ))
-        })?];
+        let (place, name) = (self.signature.0, self.algorithm.name());
+        let malformed = || Refusal::malformed(format!("{place} is no {name} signature in hex"));
+        let signature = [self.algorithm.decode(Hex, &values[0]).ok_or_else(malformed)?];
         let passed = keys.find(|key| self.algorithm.verify(key, &values[1..], &signature))?;
         if !self.starts_with_time {
             return Ok(passed);

@@ -23,7 +23,7 @@ pub(crate) trait Proof: Send + Sync {
 
     /// What the proof leaves open, for the manual, if that is more than a header or the time.
     fn unsigned(&self) -> Option<&'static str> {
-        None
+        self.is_token().then_some("Everything, where the secret itself is sent")
     }
 
     fn key_form(&self) -> KeyForm {
@@ -106,6 +106,9 @@ pub(crate) trait Proof: Send + Sync {
 
     /// Whether an unchanged body can be given a fresh proof of this kind, or why not.
     fn can_sign_again(&self) -> Result<(), &'static str> {
+        if self.is_token() {
+            return Err("it sends a static token, which signs nothing");
+        }
         if self.body_keys().is_empty() { Ok(()) } else { Err("its signature is inside the body") }
     }
 

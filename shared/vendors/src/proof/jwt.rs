@@ -74,7 +74,7 @@ impl Jwt {
         let token = after_bearer.map_or(value, |(_, token)| token.trim_start());
         let header = jsonwebtoken::decode_header(token).ok().filter(|header| self.algorithms.contains(&header.alg));
         let fault = || format!("the {} header holds no {:?} token", self.header, self.algorithms[0]);
-        Ok((token, header.ok_or_else(|| Refusal::MalformedSignature(fault()))?))
+        Ok((token, header.ok_or_else(|| Refusal::malformed(fault()))?))
     }
 
     /// A digest may be absent only where there is no body.
@@ -92,8 +92,7 @@ impl Jwt {
     /// The moment of the token's validity that is nearest to `now`.
     fn signed_at(&self, claims: &Value, now: Timestamp) -> Result<Option<Timestamp>, Refusal> {
         let time = |name: &str| Timestamp::from_second(claims[name].as_f64()? as i64).ok();
-        let required =
-            |name| time(name).ok_or_else(|| Refusal::MalformedSignature(format!("the token has no `{name}`")));
+        let required = |name| time(name).ok_or_else(|| Refusal::malformed(format!("the token has no `{name}`")));
         Ok(match self.time {
             JwtTime::None => None,
             JwtTime::Issued => Some(required("iat")?),
@@ -112,7 +111,7 @@ impl Proof for Jwt {
             keys.find_map(|key| claims(token, &DecodingKey::from_secret(&key.bytes).ok()?, header.alg).ok())?
         };
         if !self.issuers.is_empty() && !self.issuers.iter().any(|issuer| claims["iss"] == *issuer) {
-            return Err(Refusal::MalformedSignature(format!("the token's issuer is not {}", self.issuers[0])));
+            return Err(Refusal::malformed(format!("the token's issuer is not {}", self.issuers[0])));
         }
         if !self.covers(&claims, check) {
             return Err(Refusal::WrongSignature);
@@ -198,6 +197,6 @@ pub(crate) fn claims(token: &str, key: &DecodingKey, algorithm: Algorithm) -> Re
     match jsonwebtoken::decode(token, key, &validation) {
         Ok(token) => Ok(token.claims),
         Err(error) if *error.kind() == ErrorKind::InvalidSignature => Err(Refusal::WrongSignature),
-        Err(_) => Err(Refusal::MalformedSignature("the token cannot be decoded".to_owned())),
+        Err(_) => Err(Refusal::malformed("the token cannot be decoded")),
     }
 }

@@ -158,7 +158,7 @@ impl Scheme {
     }
 
     fn malformed(&self, fault: &str) -> Refusal {
-        Refusal::MalformedSignature(format!("the {} header {fault}", self.header))
+        Refusal::malformed(format!("the {} header {fault}", self.header))
     }
 }
 
@@ -282,7 +282,7 @@ fn time_in_body(field: &Field, request: &Request) -> Result<String, Refusal> {
     if let Some(time) = field.read(request.headers, request.body) {
         return Ok(time);
     }
-    let missing = || Refusal::MalformedSignature(format!("the body has no timestamp at {field}"));
+    let missing = || Refusal::malformed(format!("the body has no timestamp at {field}"));
     let fault = broken_json::fault(request.body).ok_or_else(missing)?;
     let found = field.steps().last().and_then(|key| broken_json::after_key(request.body, key).last());
     found.and_then(broken_json::first_value).map(|time| time.get().to_owned()).ok_or(Refusal::BrokenJson(fault))

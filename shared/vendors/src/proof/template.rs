@@ -11,7 +11,7 @@ pub(crate) struct Content<'a> {
     pub url: &'a str,
     pub time: &'a str,
     pub id: &'a str,
-    /// A random text that the sender signs with the rest.
+    /// A random text that the sender signs with the rest. A template calls it `{nonce}`.
     pub salt: &'a str,
 }
 

@@ -87,12 +87,16 @@ impl Token {
 
 impl Proof for Token {
     fn verify(&self, check: &Check, keys: &Keyring) -> Result<Passed, Refusal> {
+        let request = check.request;
         let value = match self {
-            Token::Query(name) => in_query(check.request.query, name)
+            Token::Query(name) => form::encoded_value(request.query.as_bytes(), name)
+                .map(unescaped)
                 .ok_or_else(|| Refusal::MissingSignature(format!("`{name}` in its query")))?,
-            Token::Header(name) if name == PATH_TOKEN => (check.request.header(name).map(str::to_owned))
+            Token::Header(name) if name == PATH_TOKEN => request
+                .header(name)
+                .map(str::to_owned)
                 .ok_or_else(|| Refusal::MissingSignature("token at the end of its path".to_owned()))?,
-            _ => check.request.required(self.header_name())?.to_owned(),
+            _ => request.required(self.header_name())?.to_owned(),
         };
         let presented = Presented::of(&value, check.reads_digests);
         let (readings, fault) = match self {
@@ -101,7 +105,7 @@ impl Proof for Token {
             Token::Basic => ([&presented.basic, &None], "is not `Basic` and base64"),
         };
         if readings == [&None, &None] {
-            return Err(Refusal::MalformedSignature(format!("the {} header {fault}", self.header_name())));
+            return Err(Refusal::malformed(format!("the {} header {fault}", self.header_name())));
         }
         keys.find(|key| readings.iter().any(|reading| presented.matches(reading.as_deref(), &key.bytes)))
     }
@@ -112,10 +116,6 @@ impl Proof for Token {
             Token::Header(name) | Token::Query(name) => format!("The secret itself, in `{name}`"),
             Token::Basic => "The user name and password themselves, in `authorization`".into(),
         }
-    }
-
-    fn unsigned(&self) -> Option<&'static str> {
-        Some("Everything, where the secret itself is sent")
     }
 
     fn key_form(&self) -> KeyForm {
@@ -144,15 +144,6 @@ impl Proof for Token {
         };
         Ok(vec![(self.header_name().to_owned(), value)])
     }
-
-    fn can_sign_again(&self) -> Result<(), &'static str> {
-        Err("it sends a static token, which signs nothing")
-    }
-}
-
-fn in_query(query: &str, name: &str) -> Option<String> {
-    let found = form::encoded_pairs(query.as_bytes()).find(|(given, _)| form::decode(given) == name.as_bytes());
-    found.map(|(_, value)| unescaped(value))
 }
 
 /// A token as a URL holds it. A `+` stays one, since tokens in base64 are pasted into URLs as they are.

@@ -48,3 +48,16 @@ fn metas_entries_and_changes_are_split_and_an_entry_with_two_lists_stays_whole()
     assert!(!Call::signed("meta", page(mixed)).event().is_batch());
     assert!(!Call::signed("meta", page(&changes(&["{}"; 1001].join(",")))).event().is_batch());
 }
+
+#[test]
+fn items_are_read_one_at_a_time_as_they_were_written() {
+    let elements = [r#"{"a": [1, {"b": "],"}]}"#, "1.50", "null", r#""\ud800""#, "[ ]", "true"];
+    let body = format!("\u{feff} [ {} ]\r\n", elements.join(" ,\r\n"));
+    let hubspot = verifier("hubspot");
+    let found: Vec<_> = hubspot.item_bodies(body.as_bytes()).unwrap().collect();
+    assert_eq!(found, elements.map(str::as_bytes));
+    assert_eq!(hubspot.count_items(b"[1,2,null]"), Some(3));
+    for single in ["[]", "[ ]", "{}", "[1,", "[1] 2", "\"[1]\""] {
+        assert_eq!(hubspot.count_items(single.as_bytes()), None, "{single}");
+    }
+}

@@ -47,7 +47,7 @@ fn token_or_password_is_kept_as_a_digest_that_only_the_mended_secret_matches() {
         assert_eq!(Call { secrets: vec![secret("user:other")], ..again.clone() }.verdict(), "wrong_signature");
 
         let live = Call { verifier: verifier(vendor), ..again.clone() };
-        assert!(live.verdict().ends_with("_signature"), "a digest is no token at the door");
+        assert!(live.verdict().ends_with("_signature"), "a live request cannot use a digest as its token");
         let other_salt = call.verifier.headers_to_keep(&call.request(), "other");
         assert!(!other_salt.contains(&(header.into(), again.header(header))));
     }

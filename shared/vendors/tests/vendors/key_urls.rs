@@ -78,7 +78,10 @@ fn request_is_refused_until_its_key_is_given() {
         let verifier = Verifier::new(vendor, options(vendor, URL, &plain["config"])).unwrap();
         assert_eq!(Call { verifier, ..Call::of(plain) }.verdict(), "unknown_key", "{vendor}");
     }
-    let lacks_key = |name| Some(Call::vector(name)).is_some_and(|call| call.verifier.lacks_key(&call.request()));
+    let lacks_key = |name| {
+        let call = Call::vector(name);
+        call.verifier.lacks_key(&call.request())
+    };
     assert_eq!(
         ["google-pubsub/unknown_key", "google-pubsub/rotated_key", "paypal/plain"].map(lacks_key),
         [true, false, false]

@@ -227,10 +227,7 @@ fn discords_ping_is_answered_with_a_content_type() {
 
 #[test]
 fn mailgun_subaccounts_event_verifies_by_either_key() {
-    let mac = |key: &str| {
-        let mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).unwrap().chain_update("1790000000t0ken");
-        hex::encode(mac.finalize().into_bytes())
-    };
+    let mac = |key| hmac_sha256(key, b"1790000000t0ken");
     let body = serde_json::json!({
         "signature": {"timestamp": "1790000000", "token": "t0ken", "signature": mac("sub"), "parent-signature": mac("primary")},
         "event-data": {"id": "e1"},

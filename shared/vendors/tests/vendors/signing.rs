@@ -171,16 +171,3 @@ fn only_a_public_key_is_said_to_only_verify() {
     }
     assert!(!verifier("github").only_verifies(&keys[0]));
 }
-
-#[test]
-fn items_are_read_one_at_a_time_as_they_were_written() {
-    let elements = [r#"{"a": [1, {"b": "],"}]}"#, "1.50", "null", r#""\ud800""#, "[ ]", "true"];
-    let body = format!("\u{feff} [ {} ]\r\n", elements.join(" ,\r\n"));
-    let hubspot = verifier("hubspot");
-    let found: Vec<_> = hubspot.item_bodies(body.as_bytes()).unwrap().collect();
-    assert_eq!(found, elements.map(str::as_bytes));
-    assert_eq!(hubspot.count_items(b"[1,2,null]"), Some(3));
-    for single in ["[]", "[ ]", "{}", "[1,", "[1] 2", "\"[1]\""] {
-        assert_eq!(hubspot.count_items(single.as_bytes()), None, "{single}");
-    }
-}

@@ -31,7 +31,7 @@ fn token_in_the_query_is_verified_and_only_the_other_parameters_are_passed_on() 
 }
 
 #[test]
-fn token_in_the_url_is_kept_as_a_digest_that_is_no_token_at_the_door() {
+fn token_in_the_url_is_kept_as_a_digest_that_a_live_request_cannot_use() {
     let in_path = Call::unsigned(source("path"), TOKEN, "{}").with(PATH_TOKEN, TOKEN);
     assert!(in_path.verifier.has_token_in_path() && in_path.event().headers().is_empty());
     for call in [with_query("pin=t0+ken/1=&a=1"), in_path] {
