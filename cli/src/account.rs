@@ -1,13 +1,13 @@
 //! `--tenant` and `--secret`, for the commands that sign or verify as one account at a source.
 
 use anyhow::Result;
-use hookhaven_config::{SecretRef, Source};
+use hookhaven_config::Source;
 use hookhaven_model::Tenant;
 use hookhaven_services::secrets::Secrets;
 use hookhaven_vendors::{Secret, Verifier};
 
 use crate::exit::wrong_call;
-use crate::flags::SecretsPlace;
+use crate::flags::{SecretsPlace, secret_reference};
 
 /// A gateway never gives a tenant's secret back, so the user names it.
 #[derive(clap::Args)]
@@ -33,8 +33,7 @@ impl AccountFlags {
             (None, false) if !source.verifier.needs_secret() => Ok((source.verifier.clone(), Vec::new())),
             (None, false) => Ok((source.verifier.clone(), place.signing_secrets(secrets, source).await?)),
             (Some((tenant, reference)), true) => {
-                // Read here and not by the parser of flags, whose error would print a pasted secret.
-                let reference: SecretRef = reference.parse().map_err(|rule| wrong_call(format!("--secret: {rule}")))?;
+                let reference = secret_reference(reference)?;
                 Ok((source.verifier.for_tenant(tenant.as_str()), vec![place.get(secrets, &reference).await?]))
             }
             (None, true) => Err(wrong_call(format!("{name} has tenants. Add --tenant, and its secret as --secret"))),

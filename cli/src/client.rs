@@ -1,7 +1,7 @@
 //! Calls a running gateway's API, local or deployed.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::exit::wrong_call;
-use crate::flags::GatewayUrl;
+use crate::flags::{DATA_FOLDER, GatewayUrl};
 
 /// The stored secret that is the admin key of a config that names none.
 pub const ADMIN_KEY: &str = "admin-key";
@@ -31,18 +31,18 @@ pub struct Connection {
     #[command(flatten)]
     gateway: GatewayUrl,
     /// The local data folder, whose admin key serves when HOOKHAVEN_KEY is unset
-    #[arg(long, value_name = "DIR", default_value = crate::flags::DATA_FOLDER)]
+    #[arg(long, value_name = "DIR", default_value = DATA_FOLDER)]
     data: PathBuf,
 }
 
 impl Connection {
     /// The local data folder.
-    pub fn data(&self) -> &std::path::Path {
+    pub fn data(&self) -> &Path {
         &self.data
     }
 
     /// A client with the user's key. The local key never leaves this machine.
-    pub async fn open(self) -> Result<Client> {
+    pub async fn open(&self) -> Result<Client> {
         let secrets = Secrets::local(&self.data);
         let key = match secrets.get(&SecretRef::Env("HOOKHAVEN_KEY".into())).await {
             Ok(key) => key,
@@ -60,7 +60,24 @@ impl Connection {
         };
         let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(TIME_LIMIT);
         let http = if self.gateway.is_loopback() { builder.no_proxy() } else { builder }.build()?;
-        Ok(Client { http, gateway: self.gateway, key })
+        Ok(Client { http, gateway: self.gateway.clone(), key })
+    }
+}
+
+/// The flags of a command that calls the API and prints the result.
+#[derive(clap::Args)]
+pub struct ApiFlags {
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl ApiFlags {
+    /// As [`Connection::open`].
+    pub async fn open(&self) -> Result<Client> {
+        self.connection.open().await
     }
 }
 
@@ -101,24 +118,23 @@ pub struct Client {
 impl Client {
     /// The JSON at `path`. Pass `&()` for no query.
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &impl Serialize) -> Result<T> {
-        parse(&self.send_patiently(|| self.request(Method::GET, path).query(query)).await?)
+        parse(&self.send_with_retries(|| self.request(Method::GET, path).query(query)).await?)
     }
 
     /// The bytes at `path`.
     pub async fn bytes(&self, path: &[&str]) -> Result<Bytes> {
-        self.send_patiently(|| self.request(Method::GET, path)).await
+        self.send_with_retries(|| self.request(Method::GET, path)).await
     }
 
     /// Posts JSON that is safe to post twice, and does so again if the gateway is busy.
     pub async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T> {
-        parse(&self.send_patiently(|| self.request(Method::POST, path).json(body)).await?)
+        parse(&self.send_with_retries(|| self.request(Method::POST, path).json(body)).await?)
     }
 
     /// As [`Client::post`], for a request that only its idempotency key makes safe to repeat.
     pub async fn create<T: DeserializeOwned>(&self, path: &[&str], key: &str, body: &impl Serialize) -> Result<T> {
-        parse(
-            &self.send_patiently(|| self.request(Method::POST, path).header("idempotency-key", key).json(body)).await?,
-        )
+        let request = || self.request(Method::POST, path).header("idempotency-key", key).json(body);
+        parse(&self.send_with_retries(request).await?)
     }
 
     /// The gateway's own URL.
@@ -160,7 +176,7 @@ impl Client {
         Err(Refusal { status, message }.into())
     }
 
-    async fn send_patiently(&self, request: impl Fn() -> RequestBuilder) -> Result<Bytes> {
+    async fn send_with_retries(&self, request: impl Fn() -> RequestBuilder) -> Result<Bytes> {
         for wait in WAITS {
             match self.send(request()).await {
                 Err(error) if Refusal::status_of(&error).is_some_and(Refusal::is_transient) => {

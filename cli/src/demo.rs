@@ -20,7 +20,7 @@ const SOURCE: &str = "demo";
 /// The names of the secrets that the demo's config refers to.
 pub const SECRETS: [&str; 2] = ["demo-source", "demo-destination"];
 /// The demo's destination fails the first attempt at this type.
-const UNLUCKY: &str = "invoice.paid";
+const FAILS_ONCE: &str = "invoice.paid";
 
 /// Starts the demo's destination on loopback, and gives the config that uses it.
 pub async fn start_destination() -> Result<Config> {
@@ -45,7 +45,7 @@ pub async fn start_destination() -> Result<Config> {
 
 async fn destination(headers: HeaderMap) -> (StatusCode, &'static str) {
     let is = |name, value: &str| headers.get(name).is_some_and(|found| found == value);
-    match is("hookhaven-event-type", UNLUCKY) && is("hookhaven-attempt", "1") {
+    match is("hookhaven-event-type", FAILS_ONCE) && is("hookhaven-attempt", "1") {
         true => (StatusCode::SERVICE_UNAVAILABLE, "the database is restarting"),
         false => (StatusCode::OK, "thanks"),
     }
@@ -61,9 +61,9 @@ pub async fn send_samples(gateway: Gateway, address: SocketAddr) -> Result<()> {
         source.verifier.sample(secret, &Sample { id: &id, event_type: Some(event_type), body: body.as_deref(), now })
     };
     let client = reqwest::Client::builder().no_proxy().build()?;
-    let step = async |records: &str, request: &SignedRequest, expected: StatusCode| {
+    let step = async |caption: &str, request: &SignedRequest, expected: StatusCode| {
         output::line("")?;
-        output::line(records)?;
+        output::line(caption)?;
         let post = client.post(format!("http://{address}/in/{SOURCE}")).body(request.body.clone());
         let status =
             request.headers.iter().fold(post, |post, (name, value)| post.header(name, value)).send().await?.status();
@@ -76,5 +76,5 @@ pub async fn send_samples(gateway: Gateway, address: SocketAddr) -> Result<()> {
     step("Stripe sends the same event again:", &payment, StatusCode::OK).await?;
     let forgery = sign(&Secret::new("whsec_a_guess")?, "checkout.session.completed")?;
     step("Someone forges a payment:", &forgery, StatusCode::UNAUTHORIZED).await?;
-    step("Your app is down for a moment:", &sign(&secret, UNLUCKY)?, StatusCode::OK).await
+    step("Your app is down for a moment:", &sign(&secret, FAILS_ONCE)?, StatusCode::OK).await
 }

@@ -1,4 +1,4 @@
-//! Flags that several commands share: which config, where its secrets are, and which gateway.
+//! Flags that several commands share: which config, where its secrets are, which gateway, and whether to ask.
 
 use std::path::PathBuf;
 
@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use hookhaven_config::{Config, ConfigError, SecretRef, Source, unknown_vendor};
 use hookhaven_services::secrets::Secrets;
 use hookhaven_vendors::{Description, Secret, describe};
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use url::Url;
 
 use crate::exit::wrong_call;
@@ -32,6 +33,11 @@ pub fn source_named<'a>(config: &'a Config, name: &str) -> Result<&'a Source> {
         let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
         wrong_call(format!("the config has no source `{name}`. It has: {known}"))
     })
+}
+
+/// The value of `--secret`. It is read here and not by the parser of flags, whose error would print a pasted secret.
+pub fn secret_reference(text: &str) -> Result<SecretRef> {
+    text.parse::<SecretRef>().map_err(|rule| wrong_call(format!("--secret: {rule}")))
 }
 
 /// The built-in vendor with this name, in any letter case.
@@ -105,8 +111,19 @@ impl SecretsPlace {
     }
 }
 
+/// `--dry-run` and `--yes`, for a change that is counted before it is made.
+#[derive(Clone, Copy, clap::Args)]
+pub struct ConfirmFlags {
+    /// Only count
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Don't ask first
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
 /// `--url`.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct GatewayUrl {
     /// The gateway, local or deployed
     #[arg(long, env = "HOOKHAVEN_URL", default_value = "http://127.0.0.1:8787", value_parser = gateway_url)]
@@ -130,6 +147,11 @@ impl GatewayUrl {
     pub fn unreachable(&self) -> String {
         format!("cannot reach {} (start `hookhaven dev`, or set HOOKHAVEN_URL)", self.url)
     }
+}
+
+/// One of an enum's variants, by its name in the API. Letter case does not count, and `-` stands for `_`.
+pub fn variant<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
+    T::deserialize(text.trim().to_ascii_lowercase().replace('-', "_").into_deserializer())
 }
 
 pub fn stack_name(name: &str) -> Result<String, &'static str> {

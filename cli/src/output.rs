@@ -9,8 +9,7 @@ use anyhow::{Result, bail};
 use comfy_table::{Table, presets};
 use console::{Alignment, measure_text_width, pad_str};
 use hookhaven_api::timeline::AttemptDetail;
-pub use hookhaven_model::text::plain;
-use hookhaven_model::text::{escape, is_active};
+use hookhaven_model::text::{escape, is_active, plain};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -80,6 +79,24 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     raw(format!("{}\n", table.trim_fmt()).as_bytes())
+}
+
+/// Prints a list as JSON or as a table. `if_empty` is the note that stands in for a table with no rows.
+pub fn list<T: Serialize, const N: usize>(
+    items: Vec<T>,
+    as_json: bool,
+    if_empty: &str,
+    headings: [&str; N],
+    row: impl Fn(T) -> [String; N],
+) -> Result<()> {
+    if as_json {
+        return json(&items);
+    }
+    if items.is_empty() {
+        note(if_empty);
+        return Ok(());
+    }
+    table(headings, items.into_iter().map(row))
 }
 
 /// A table whose rows come in batches. A column is as wide as the widest cell so far.

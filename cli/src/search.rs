@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 use hookhaven_config::parse_duration;
-use hookhaven_gateway::operate::EventState;
-use hookhaven_gateway::operate::Filter;
+use hookhaven_gateway::operate::{EventState, Filter};
 use hookhaven_gateway::page::{LARGEST_PAGE, Order};
 use hookhaven_model::Tenant;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
 use crate::exit::wrong_call;
+use crate::flags::variant;
 use crate::output;
 
 /// Which events a command is about.
@@ -30,7 +30,7 @@ pub struct FilterFlags {
     #[arg(long = "type", value_name = "TYPE")]
     event_type: Option<String>,
     /// Only this state: pending, delivered, dead, dismissed, cancelled, superseded, ignored, duplicate or split
-    #[arg(long, value_parser = state)]
+    #[arg(long, value_parser = variant::<EventState>)]
     state: Option<EventState>,
     /// Only this destination, or this endpoint
     #[arg(long, value_name = "NAME")]
@@ -52,25 +52,15 @@ pub struct FilterFlags {
 impl FilterFlags {
     /// The filter, with lengths of time counted back from `now`.
     pub fn at(self, now: Timestamp) -> Result<Filter> {
-        let time = |text: Option<String>| text.map(|text| time(&text, now)).transpose();
         let Self { source, tenant, event_type, state, destination, id, search, since, until } = self;
-        Ok(Filter {
-            source,
-            tenant,
-            event_type,
-            state,
-            destination,
-            id,
-            search,
-            since: time(since)?,
-            until: time(until)?,
-        })
+        let (since, until) = (optional_time(since, now)?, optional_time(until, now)?);
+        Ok(Filter { source, tenant, event_type, state, destination, id, search, since, until })
     }
 }
 
-/// A state in any letter case.
-pub fn state(text: &str) -> Result<EventState, value::Error> {
-    EventState::deserialize(text.trim().to_ascii_lowercase().into_deserializer())
+/// As [`time`], for a flag that may be absent.
+pub fn optional_time(text: Option<String>, now: Timestamp) -> Result<Option<Timestamp>> {
+    text.map(|text| time(&text, now)).transpose()
 }
 
 /// A time as people write it. Times are printed in UTC, so one without an offset is read in UTC.

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use url::Url;
 
 use crate::exit::wrong_call;
-use crate::flags::{ConfigFile, SecretsPlace, source_named};
+use crate::flags::{ConfigFile, SecretsPlace, secret_reference, source_named};
 use crate::scripts;
 
 /// Long enough to step through a handler in a debugger.
@@ -32,7 +32,7 @@ pub struct SignAs {
     destination: Option<String>,
     /// Sign by Standard Webhooks with this secret: secret:NAME, env:NAME or file:PATH
     #[arg(long, value_name = "REFERENCE", group = "signing")]
-    secret: Option<SecretRef>,
+    secret: Option<String>,
     /// Sign as the event's vendor does, with its source's secret
     #[arg(long, group = "signing")]
     as_vendor: bool,
@@ -59,6 +59,7 @@ pub struct Signer {
 impl SignAs {
     /// A signer for the handler at `url`. If neither the flags nor the config say how to sign, `fallback` is the secret.
     pub async fn open(self, url: Url, place: SecretsPlace, fallback: Option<SecretRef>) -> Result<Signer> {
+        let secret = self.secret.as_deref().map(secret_reference).transpose()?;
         let needs_config = self.as_vendor || self.destination.is_some();
         let config = (needs_config || self.config.path.exists()).then(|| self.config.load()).transpose()?;
         let is_meant = |destination: &&Destination| match (&self.destination, &destination.kind) {
@@ -69,8 +70,7 @@ impl SignAs {
         let destination = config.iter().flat_map(|config| config.destinations.values()).find(is_meant).cloned();
         let accepts_any_certificate = self.insecure || hookhaven_vendors::is_loopback(&url);
         let url = DestinationUrl::Plain(url);
-        let chosen =
-            self.secret.map(|secret| Signing::Standard(vec![secret])).or(self.as_vendor.then_some(Signing::Vendor));
+        let chosen = secret.map(|secret| Signing::Standard(vec![secret])).or(self.as_vendor.then_some(Signing::Vendor));
         let http = match (destination.as_ref().map(|destination| &destination.kind), chosen, fallback) {
             (Some(DestinationKind::Http(http)), chosen, _) => {
                 HttpDestination { url, sign: chosen.unwrap_or(http.sign.clone()), ..http.clone() }

@@ -5,12 +5,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use hookhaven_config::parse_rate;
 use hookhaven_gateway::operate::replay::{Reason, ReplayId, ReplayStep, Skip, Tally};
+use hookhaven_gateway::page::LARGEST_PAGE;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::Instant;
 
 use crate::client::Client;
+use crate::flags::ConfirmFlags;
 use crate::output::{self, count};
 
 /// The most destinations that are named in a sentence.
@@ -27,8 +29,7 @@ pub struct Words {
 /// One run of such a command.
 pub struct Steps {
     pub words: Words,
-    pub dry_run: bool,
-    pub yes: bool,
+    pub confirm: ConfirmFlags,
     pub json: bool,
     /// In deliveries a second.
     pub rate: f64,
@@ -50,19 +51,20 @@ impl Steps {
         let counting = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("Counting: {human_pos}")?);
         let mut tally = self.walk(client, request, true, &counting).await?;
         let Words { route, ask, done } = self.words;
-        if !self.dry_run && tally.started + tally.cleared > 0 {
-            if !self.yes {
+        let ConfirmFlags { dry_run, yes } = self.confirm;
+        if !dry_run && tally.started + tally.cleared > 0 {
+            if !yes {
                 remarks(&tally, true).iter().for_each(output::note);
                 output::confirm(format_args!("{ask} {}?", describe(&tally)))?;
             }
             tally = self.change(client, request, tally.started).await?;
         }
         if self.json {
-            output::json(&Report { replay_id: self.replay_id.as_ref(), dry_run: self.dry_run, tally: &tally })?;
+            output::json(&Report { replay_id: self.replay_id.as_ref(), dry_run, tally: &tally })?;
         } else {
-            let verb = if self.dry_run { format!("Would {route}") } else { done.to_owned() };
+            let verb = if dry_run { format!("Would {route}") } else { done.to_owned() };
             output::line(format_args!("{verb} {}.", describe(&tally)))?;
-            remarks(&tally, self.dry_run).iter().try_for_each(output::line)?;
+            remarks(&tally, dry_run).iter().try_for_each(output::line)?;
         }
         Ok(tally)
     }
@@ -148,6 +150,11 @@ fn describe(tally: &Tally) -> String {
         1..=NAMED => format!("{total} ({})", places.join(", ")),
         many => format!("{total} to {many} places"),
     }
+}
+
+/// About a second's worth of deliveries. The dry run takes the same steps, so that it makes the same decisions.
+pub fn step_size(rate: f64) -> usize {
+    (rate as usize).clamp(1, LARGEST_PAGE)
 }
 
 /// A rate as the config writes it, or a bare number, in deliveries a second.

@@ -6,12 +6,11 @@ use anyhow::Result;
 use hookhaven_gateway::operate::activity::{Action, ActivityFilter, ActivityItem};
 use hookhaven_model::Tenant;
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde::de::{IntoDeserializer, value};
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
+use crate::flags::variant;
 use crate::output;
-use crate::search::{self, Limit};
+use crate::search::{Limit, optional_time};
 
 /// Show who changed what, and when, newest first
 #[derive(clap::Args)]
@@ -20,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "REFERENCE")]
     by: Option<String>,
     /// Only this kind of change, such as replay, cancel, pause, erase or delete_endpoint
-    #[arg(long, value_parser = action)]
+    #[arg(long, value_parser = variant::<Action>)]
     action: Option<Action>,
     /// Only the changes that named this source
     #[arg(long, value_name = "NAME")]
@@ -39,32 +38,22 @@ pub struct Args {
     until: Option<String>,
     #[command(flatten)]
     limit: Limit,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let Args { by: key, action, source, destination, tenant, since, until, limit, json, connection } = args;
-    let time = |text: Option<String>| text.map(|text| search::time(&text, Timestamp::now())).transpose();
-    let filter = ActivityFilter { key, action, source, destination, tenant, since: time(since)?, until: time(until)? };
-    let items: Vec<ActivityItem> = limit.first(&connection.open().await?, &["activity"], &filter).await?;
+    let Args { by: key, action, source, destination, tenant, since, until, limit, api } = args;
+    let now = Timestamp::now();
+    let (since, until) = (optional_time(since, now)?, optional_time(until, now)?);
+    let filter = ActivityFilter { key, action, source, destination, tenant, since, until };
+    let items: Vec<ActivityItem> = limit.first(&api.open().await?, &["activity"], &filter).await?;
     let row = |item: ActivityItem| {
         let remark = if item.finished { "" } else { " (unfinished, and may have changed more)" };
         // A portal token has the operator's role within its tenant, but a customer holds it.
         let role = if item.key.starts_with("portal:") { "tenant" } else { item.role.name() };
         [output::time(item.at), item.key, role.to_owned(), item.summary + remark]
     };
-    match items.is_empty() {
-        _ if json => output::json(&items)?,
-        true => output::note("No change matches."),
-        false => output::table(["TIME", "KEY", "ROLE", "CHANGE"], items.into_iter().map(row))?,
-    }
+    output::list(items, api.json, "No change matches.", ["TIME", "KEY", "ROLE", "CHANGE"], row)?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn action(text: &str) -> Result<Action, value::Error> {
-    Action::deserialize(text.trim().to_ascii_lowercase().replace('-', "_").into_deserializer())
 }

@@ -8,7 +8,7 @@ use hookhaven_gateway::operate::audit::{AuditProblem, AuditStep, Period, Standin
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::{output, search};
 
 /// The most events that are listed. All are counted.
@@ -26,11 +26,8 @@ pub struct Args {
     /// Up to this time. By default, now
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 #[derive(Serialize)]
@@ -45,8 +42,8 @@ struct Report {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let now = Timestamp::now();
     let since = search::time(&args.since, now)?;
-    let until = args.until.map_or(Ok(now), |until| search::time(&until, now))?;
-    let client = args.connection.open().await?;
+    let until = search::optional_time(args.until, now)?.unwrap_or(now);
+    let client = args.api.open().await?;
     let mut period = Period { source: args.source, since, until, cursor: None };
     let counts = Standing::ALL.map(|standing| (standing, 0)).into();
     let mut report = Report { since, until, accepted: 0, counts, problems: Vec::new() };
@@ -62,7 +59,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             break;
         }
     }
-    if args.json { output::json(&report) } else { print(&report) }?;
+    if args.api.json { output::json(&report) } else { print(&report) }?;
     Ok(if report.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -8,7 +8,8 @@ use hookhaven_gateway::page::LARGEST_PAGE;
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::client::{Client, Connection};
+use crate::client::{ApiFlags, Client};
+use crate::flags::ConfirmFlags;
 use crate::output::{self, count};
 use crate::search::{FilterFlags, Limit};
 
@@ -30,11 +31,8 @@ enum Action {
 struct List {
     #[command(flatten)]
     limit: Limit,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
     #[command(flatten)]
     filter: FilterFlags,
 }
@@ -42,17 +40,10 @@ struct List {
 /// Take items off the dead list without delivering them. They can still be replayed
 #[derive(clap::Args)]
 struct Dismiss {
-    /// Only count
-    #[arg(long)]
-    dry_run: bool,
-    /// Don't ask first
-    #[arg(long, short)]
-    yes: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    confirm: ConfirmFlags,
+    #[command(flatten)]
+    api: ApiFlags,
     #[command(flatten)]
     filter: FilterFlags,
 }
@@ -67,38 +58,33 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 async fn list(args: List) -> Result<()> {
     let filter = args.filter.at(Timestamp::now())?;
-    let items: Vec<DeadItem> = args.limit.first(&args.connection.open().await?, &["dead"], &filter).await?;
-    if args.json {
-        return output::json(&items);
-    }
-    if items.is_empty() {
-        output::note("Nothing on the dead list matches.");
-        return Ok(());
-    }
+    let items: Vec<DeadItem> = args.limit.first(&args.api.open().await?, &["dead"], &filter).await?;
     let row = |item: DeadItem| {
         let (id, attempts) = (item.event_id.or(item.message_id), item.attempt_count.map(|count| count.to_string()));
         [Some(output::time(item.at)), item.source, item.event_type, id, item.destination, attempts, Some(item.error)]
             .map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
     };
-    output::table(["DIED", "SOURCE", "TYPE", "ID", "DESTINATION", "ATTEMPTS", "ERROR"], items.into_iter().map(row))
+    let headings = ["DIED", "SOURCE", "TYPE", "ID", "DESTINATION", "ATTEMPTS", "ERROR"];
+    output::list(items, args.api.json, "Nothing on the dead list matches.", headings, row)
 }
 
 async fn dismiss(args: Dismiss) -> Result<()> {
+    let ConfirmFlags { dry_run, yes } = args.confirm;
     let filter = args.filter.at(Timestamp::now())?;
-    let client = args.connection.open().await?;
+    let client = args.api.open().await?;
     let mut request = DismissRequest { filter, dry_run: true, limit: Some(LARGEST_PAGE), cursor: None };
     let mut dismissed = walk(&client, &mut request).await?;
-    if !args.dry_run && dismissed > 0 {
-        if !args.yes {
+    if !dry_run && dismissed > 0 {
+        if !yes {
             output::confirm(format_args!("Dismiss {} without delivering?", count(dismissed, "item", "items")))?;
         }
         request.dry_run = false;
         dismissed = walk(&client, &mut request).await?;
     }
-    if args.json {
-        return output::json(&json!({ "dry_run": args.dry_run, "dismissed": dismissed }));
+    if args.api.json {
+        return output::json(&json!({ "dry_run": dry_run, "dismissed": dismissed }));
     }
-    let verb = if args.dry_run { "Would dismiss" } else { "Dismissed" };
+    let verb = if dry_run { "Would dismiss" } else { "Dismissed" };
     output::line(format_args!("{verb} {}.", count(dismissed, "item", "items")))
 }
 

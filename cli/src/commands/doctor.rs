@@ -6,22 +6,19 @@ use anyhow::Result;
 use hookhaven_api::doctor::Diagnosis;
 use hookhaven_gateway::operate::doctor::{Finding, Severity};
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::output;
 
 /// Check a running gateway's health and set-up, and say how to mend it. Exits 1 if it finds an error
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let diagnosis: Diagnosis = args.connection.open().await?.get(&["doctor"], &()).await?;
-    if args.json {
+    let diagnosis: Diagnosis = args.api.open().await?.get(&["doctor"], &()).await?;
+    if args.api.json {
         output::json(&diagnosis)?;
     } else if diagnosis.findings.is_empty() {
         output::line("Found nothing wrong.")?;

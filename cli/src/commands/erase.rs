@@ -8,7 +8,7 @@ use hookhaven_gateway::operate::erase::{EraseRequest, EraseStep, ErasedEvent};
 use hookhaven_model::Tenant;
 use serde_json::json;
 
-use crate::client::{Client, Connection};
+use crate::client::{ApiFlags, Client};
 use crate::output::{self, count};
 
 /// The most events that are shown before the question.
@@ -39,15 +39,12 @@ pub struct Args {
     /// Don't ask first
     #[arg(long, short)]
     yes: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let client = args.connection.open().await?;
+    let client = args.api.open().await?;
     let Args { source, id, tenant, field: fields, value: values, dry_run, .. } = args;
     let request = EraseRequest { source, id, tenant, fields, values, dry_run, cursor: None };
     let asks = !dry_run && !args.yes;
@@ -58,7 +55,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         total = all_steps(&client, request).await?;
     }
     let Total { erased, refused, shared_requests, other_case, unreadable } = total;
-    if args.json {
+    if args.api.json {
         output::json(&json!({
             "dry_run": dry_run, "erased": erased, "refused": refused, "shared_requests": shared_requests,
             "other_case": other_case, "unreadable": unreadable,

@@ -7,13 +7,13 @@ use anyhow::{Context, Result};
 use hookhaven_api::timeline::EventSummary;
 use hookhaven_config::{OUTBOUND_SOURCE, SecretRef};
 use hookhaven_gateway::delivery::destinations::Outgoing;
-use hookhaven_gateway::operate::EventState;
-use hookhaven_gateway::operate::Filter;
+use hookhaven_gateway::operate::{EventState, Filter};
 use hookhaven_local::private::{self, create_data_folder};
 use hookhaven_model::text::digest;
 use hookhaven_services::transport::{HttpError, Network, Transport};
 use http::StatusCode;
 use jiff::Timestamp;
+use tokio::time::sleep;
 use url::Url;
 
 use crate::client::{Client, Connection, Refusal};
@@ -59,9 +59,6 @@ struct Listener {
     file: PathBuf,
 }
 
-/// Why events have to wait: the gateway or the handler cannot be reached now.
-struct Offline(String);
-
 pub async fn run(args: Args) -> Result<ExitCode> {
     let data = args.connection.data().to_owned();
     let client = args.connection.open().await?;
@@ -106,60 +103,52 @@ impl Listener {
     async fn listen(&mut self) -> Result<()> {
         let mut was_offline = false;
         loop {
-            let (outcome, is_idle) = match self.forward_new().await? {
-                Ok(forwarded) => (None, forwarded == 0),
-                Err(Offline(reason)) => (Some(reason), true),
-            };
-            if let Some(reason) = outcome.as_ref().filter(|_| !was_offline) {
-                output::note(format_args!("Waiting, and will catch up: {reason}"));
+            let forwarded = self.forward_new().await;
+            let is_offline = forwarded.is_err();
+            match forwarded {
+                Ok(0) => sleep(PAUSE).await,
+                Ok(_) => {}
+                Err(error) if is_temporary(&error) => {
+                    if !was_offline {
+                        output::note(format_args!("Waiting, and will catch up: {error:#}"));
+                    }
+                    sleep(PAUSE).await;
+                }
+                Err(error) => return Err(error),
             }
-            was_offline = outcome.is_some();
-            if is_idle {
-                tokio::time::sleep(PAUSE).await;
-            }
+            was_offline = is_offline;
         }
     }
 
     /// Deals with the oldest new events, in order, and says how many there were.
-    async fn forward_new(&mut self) -> Result<Result<usize, Offline>> {
-        let events = match if_reachable(self.bookmark.unseen(&self.client, &self.filter).await)? {
-            Ok(events) => events,
-            Err(offline) => return Ok(Err(offline)),
-        };
+    async fn forward_new(&mut self) -> Result<usize> {
+        let events = self.bookmark.unseen(&self.client, &self.filter).await?;
         for (done, EventSummary { head, deliveries }) in events.iter().enumerate() {
             match head.state {
                 // Until it is routed, it may yet turn out to be a batch or a duplicate.
-                EventState::Pending if deliveries.is_empty() => return Ok(Ok(done)),
+                EventState::Pending if deliveries.is_empty() => return Ok(done),
                 EventState::Split | EventState::Duplicate => {}
                 _ if head.source == OUTBOUND_SOURCE && self.filter.source.is_none() => {}
-                _ => {
-                    if let Err(offline) = self.forward(head.webhook_id.as_str()).await? {
-                        return Ok(Err(offline));
-                    }
-                }
+                _ => self.forward(head.webhook_id.as_str()).await?,
             }
             self.bookmark.note(head);
             self.save()?;
         }
-        Ok(Ok(events.len()))
+        Ok(events.len())
     }
 
-    async fn forward(&self, webhook_id: &str) -> Result<Result<(), Offline>> {
-        let mut event = match if_reachable(self.fetch(webhook_id).await)? {
-            Ok(Some(event)) => event,
-            other => return Ok(other.map(drop)),
-        };
+    async fn forward(&self, webhook_id: &str) -> Result<()> {
+        let Some(mut event) = self.fetch(webhook_id).await? else { return Ok(()) };
         let result = match self.signer.transform(&mut event).await? {
             Err(reason) => format!("not sent: {reason}"),
             Ok(()) => match self.network.call(self.signer.sign(&event, Timestamp::now()).await?.call).await {
                 Ok(answer) => answer.status.to_string(),
                 Err(timeout @ HttpError::Timeout(_)) => timeout.to_string(),
-                Err(error) => return Ok(Err(Offline(format!("cannot reach the handler: {error}")))),
+                Err(error) => return Err(anyhow::Error::new(error).context("cannot reach the handler")),
             },
         };
         let Outgoing { source, event_type, event_id, .. } = event;
         output::line(format_args!("{}  {source} {event_type} {event_id}: {result}", output::time(Timestamp::now())))
-            .map(Ok)
     }
 
     /// An event with its body, unless that is erased or has expired.
@@ -178,12 +167,8 @@ impl Listener {
     }
 }
 
-/// Sets apart the errors of a gateway that is busy or out of reach.
-fn if_reachable<T>(result: Result<T>) -> Result<Result<T, Offline>> {
-    match result {
-        Err(error) if error.is::<reqwest::Error>() || Refusal::status_of(&error).is_some_and(Refusal::is_transient) => {
-            Ok(Err(Offline(format!("{error:#}"))))
-        }
-        result => result.map(Ok),
-    }
+/// Whether the handler is out of reach, or the gateway is out of reach or busy.
+fn is_temporary(error: &anyhow::Error) -> bool {
+    let is_busy = Refusal::status_of(error).is_some_and(Refusal::is_transient);
+    is_busy || error.is::<reqwest::Error>() || error.is::<HttpError>()
 }

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use hookhaven_gateway::operate::Filter;
 use hookhaven_gateway::operate::pending::PendingRequest;
 use hookhaven_gateway::operate::replay::Tally;
-use hookhaven_gateway::page::LARGEST_PAGE;
 use jiff::Timestamp;
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::exit::wrong_call;
+use crate::flags::ConfirmFlags;
 use crate::output::{self, count};
 use crate::search::FilterFlags;
 use crate::steps::{self, Steps, Words};
@@ -20,20 +20,13 @@ pub struct Args {
     /// Every pending delivery. To cancel, it is needed when there is no filter
     #[arg(long)]
     all: bool,
-    /// Only count
-    #[arg(long)]
-    dry_run: bool,
-    /// Don't ask first
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    confirm: ConfirmFlags,
     /// About how many deliveries to change, as 20/s or 600/m
     #[arg(long, default_value = "100/s", value_parser = steps::rate)]
     rate: f64,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
     #[command(flatten)]
     filter: FilterFlags,
 }
@@ -52,13 +45,12 @@ async fn run(args: Args, words: Words) -> Result<ExitCode> {
     if words.route == "cancel" && !args.all && (Filter { state: None, ..filter.clone() }).is_empty(now) {
         return Err(wrong_call("this would cancel every pending delivery. Give a filter, or --all"));
     }
-    let limit = Some((args.rate as usize).clamp(1, LARGEST_PAGE));
+    let limit = Some(steps::step_size(args.rate));
     let request = PendingRequest { filter, all: args.all, limit, ..PendingRequest::default() };
-    let Args { dry_run, yes, json, rate, .. } = args;
-    let steps = Steps { words, dry_run, yes, json, rate, replay_id: None };
-    let Tally { refused, started, .. } = steps.run(&args.connection.open().await?, &request).await?;
+    let steps = Steps { words, confirm: args.confirm, json: args.api.json, rate: args.rate, replay_id: None };
+    let Tally { refused, started, .. } = steps.run(&args.api.open().await?, &request).await?;
     ensure!(refused == 0, "{} cannot be read", count(refused, "record", "records"));
-    if words.route == "cancel" && started > 0 && !dry_run && !json {
+    if words.route == "cancel" && started > 0 && !args.confirm.dry_run && !args.api.json {
         output::note("To send them after all, run `hookhaven replay --state cancelled --force` with the same filters.");
     }
     Ok(ExitCode::SUCCESS)

@@ -10,7 +10,7 @@ use hookhaven_model::Tenant;
 use hookhaven_model::text::token;
 use http::Method;
 
-use crate::client::{Connection, parse};
+use crate::client::{ApiFlags, parse};
 use crate::output;
 
 /// Print a link to the page where a tenant manages its own endpoints
@@ -27,20 +27,17 @@ pub struct Args {
     /// Print no link, and end all of the tenant's links, or the one with this id
     #[arg(long, value_name = "ID", conflicts_with_all = ["life", "read_only"])]
     revoke: Option<Option<String>>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let (client, mut path) = (args.connection.open().await?, vec!["tenants", args.tenant.as_str(), "portal"]);
+    let (client, mut path) = (args.api.open().await?, vec!["tenants", args.tenant.as_str(), "portal"]);
     if let Some(id) = &args.revoke {
         path.extend(id.as_deref());
         let done: Revocation = parse(&client.send(client.request(Method::DELETE, &path)).await?)?;
         let links = output::count(done.revoked, "link", "links");
-        if args.json {
+        if args.api.json {
             output::json(&done)?
         } else {
             output::line(format_args!("Revoked {links}."))?
@@ -49,7 +46,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     let request = PortalRequest { life_seconds: args.life.map(|life| life.as_secs()), read_only: Some(args.read_only) };
     let access: PortalAccess = client.create(&path, &token(), &request).await?;
-    if args.json {
+    if args.api.json {
         output::json(&access)?;
     } else {
         output::line(&access.url)?;

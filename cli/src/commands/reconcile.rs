@@ -9,7 +9,7 @@ use hookhaven_gateway::operate::reconcile::{ReconcileRequest, ReconcileStep};
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::{output, search};
 
 /// Ask a source's vendor for the events that never arrived
@@ -23,21 +23,18 @@ pub struct Args {
     /// Only list what is missing
     #[arg(long)]
     dry_run: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let since = args.since.map(|since| search::time(&since, Timestamp::now())).transpose()?;
-    let client = args.connection.open().await?;
+    let since = search::optional_time(args.since, Timestamp::now())?;
+    let client = args.api.open().await?;
     let mut request = ReconcileRequest { since, dry_run: args.dry_run, cursor: None };
     let (mut read, mut missing) = (0, Vec::new());
     let ReconcileStep { since, until, unsubscribed, warnings, error, .. } = loop {
         let mut step: ReconcileStep = client.post(&["sources", &args.source, "reconcile"], &request).await?;
-        step.missing.iter().filter(|_| !args.json).try_for_each(print)?;
+        step.missing.iter().filter(|_| !args.api.json).try_for_each(print)?;
         read += step.read;
         missing.append(&mut step.missing);
         request.cursor = step.next.take();
@@ -49,7 +46,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             tokio::time::sleep(Duration::from_secs(step.wait_seconds)).await;
         }
     };
-    if args.json {
+    if args.api.json {
         output::json(&json!({
             "dry_run": args.dry_run, "since": since, "until": until, "read": read, "missing": missing,
             "unsubscribed": unsubscribed, "warnings": warnings, "error": error,

@@ -7,14 +7,16 @@ use hookhaven_gateway::inbound::refused::{Cause, RequestId};
 use hookhaven_gateway::operate::refused::{
     RefusedDetail, RefusedDismissStep, RefusedFilter, RefusedItem, RefusedRequest, RefusedRetryStep,
 };
-use hookhaven_gateway::page::LARGEST_PAGE;
+use hookhaven_gateway::page::{Cursor, LARGEST_PAGE};
 use hookhaven_model::Tenant;
 use jiff::Timestamp;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::client::{Client, Connection};
+use crate::client::{ApiFlags, Client};
+use crate::flags::ConfirmFlags;
 use crate::output::{self, count};
-use crate::search::{self, Limit};
+use crate::search::{Limit, optional_time};
 
 /// See why requests were refused, and retry or dismiss them
 #[derive(clap::Args)]
@@ -38,11 +40,8 @@ enum Action {
 struct List {
     #[command(flatten)]
     limit: Limit,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
     #[command(flatten)]
     filter: FilterFlags,
 }
@@ -52,26 +51,16 @@ struct List {
 struct Show {
     /// The request's id, from `refused list`
     id: RequestId,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 #[derive(clap::Args)]
 struct Change {
-    /// Only count
-    #[arg(long)]
-    dry_run: bool,
-    /// Don't ask first
-    #[arg(long, short)]
-    yes: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    confirm: ConfirmFlags,
+    #[command(flatten)]
+    api: ApiFlags,
     #[command(flatten)]
     filter: FilterFlags,
 }
@@ -103,14 +92,9 @@ struct FilterFlags {
 impl FilterFlags {
     fn filter(self) -> Result<RefusedFilter> {
         let now = Timestamp::now();
-        let time = |text: Option<String>| text.map(|text| search::time(&text, now)).transpose();
         let Self { source, tenant, cause, id, since, until } = self;
-        Ok(RefusedFilter { source, tenant, cause, id, since: time(since)?, until: time(until)? })
-    }
-
-    /// The first step of a dry run.
-    fn request(self) -> Result<RefusedRequest> {
-        Ok(RefusedRequest { filter: self.filter()?, dry_run: true, limit: Some(LARGEST_PAGE), cursor: None })
+        let (since, until) = (optional_time(since, now)?, optional_time(until, now)?);
+        Ok(RefusedFilter { source, tenant, cause, id, since, until })
     }
 }
 
@@ -118,28 +102,22 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     match args.action {
         Action::List(args) => list(args).await?,
         Action::Show(args) => show(args).await?,
-        Action::Retry(args) => retry(args).await?,
-        Action::Dismiss(args) => dismiss(args).await?,
+        Action::Retry(args) => change::<Retried>(args).await?,
+        Action::Dismiss(args) => change::<Dismissed>(args).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 async fn list(args: List) -> Result<()> {
     let filter = args.filter.filter()?;
-    let items: Vec<RefusedItem> = args.limit.first(&args.connection.open().await?, &["refused"], &filter).await?;
-    if args.json {
-        return output::json(&items);
-    }
-    if items.is_empty() {
-        output::note("No refused request that is kept matches.");
-        return Ok(());
-    }
+    let items: Vec<RefusedItem> = args.limit.first(&args.api.open().await?, &["refused"], &filter).await?;
     let row = |item: RefusedItem| {
         let account = account(&item);
         let why = item.diagnosis.map_or(item.reason, |diagnosis| diagnosis.message);
         [output::time(item.arrived_at), account, item.id, item.status.to_string(), item.cause.to_string(), why]
     };
-    output::table(["ARRIVED", "SOURCE", "ID", "ANSWER", "CAUSE", "DIAGNOSIS"], items.into_iter().map(row))
+    let headings = ["ARRIVED", "SOURCE", "ID", "ANSWER", "CAUSE", "DIAGNOSIS"];
+    output::list(items, args.api.json, "No refused request that is kept matches.", headings, row)
 }
 
 /// The source, and the tenant if there is one, as the request's path has them.
@@ -148,8 +126,8 @@ fn account(item: &RefusedItem) -> String {
 }
 
 async fn show(args: Show) -> Result<()> {
-    let detail: RefusedDetail = args.connection.open().await?.get(&["refused", &args.id.to_string()], &()).await?;
-    if args.json {
+    let detail: RefusedDetail = args.api.open().await?.get(&["refused", &args.id.to_string()], &()).await?;
+    if args.api.json {
         return output::json(&detail);
     }
     let RefusedDetail { item, method, query, headers, body, body_cut } = detail;
@@ -176,62 +154,47 @@ async fn show(args: Show) -> Result<()> {
     Ok(())
 }
 
-#[derive(Default, Serialize)]
-struct Retried {
+/// What the steps of a retry or a dismissal add up to.
+trait Total: Default + Serialize {
+    /// The end of the route's path.
+    const ROUTE: &'static str;
+    type Step: DeserializeOwned;
+
+    /// Adds a step's counts, and gives its `next` and its `until`.
+    fn add(&mut self, step: Self::Step) -> (Option<Cursor>, Timestamp);
+    /// Asks the user, if a dry run has counted anything.
+    fn confirm(&self) -> Result<()>;
+    fn summary(&self, dry_run: bool) -> String;
+}
+
+#[derive(Serialize)]
+struct Report<T> {
     dry_run: bool,
-    recovered: u64,
-    without_id: u64,
-    duplicates: u64,
-    still_refused: u64,
-    dropped: u64,
+    #[serde(flatten)]
+    total: T,
 }
 
-async fn retry(args: Change) -> Result<()> {
-    let mut request = args.filter.request()?;
-    let client = args.connection.open().await?;
-    if !args.dry_run && !args.yes {
-        let counted = retry_steps(&client, &mut request).await?;
-        if counted.recovered > 0 {
-            if counted.without_id > 0 {
-                let without_id = count(counted.without_id, "request has", "requests have");
-                output::note(format_args!("{without_id} no id. What the vendor has sent again since arrives twice."));
-            }
-            let authentic = count(counted.recovered, "authentic request", "authentic requests");
-            output::confirm(format_args!("Deliver {authentic}?"))?;
-        }
+/// Counts, asks, changes, and prints what it did.
+async fn change<T: Total>(args: Change) -> Result<()> {
+    let ConfirmFlags { dry_run, yes } = args.confirm;
+    let filter = args.filter.filter()?;
+    let client = args.api.open().await?;
+    let mut request = RefusedRequest { filter, dry_run: true, limit: Some(LARGEST_PAGE), cursor: None };
+    if !dry_run && !yes {
+        all_steps::<T>(&client, &mut request).await?.confirm()?;
     }
-    request.dry_run = args.dry_run;
-    let done = retry_steps(&client, &mut request).await?;
-    if args.json {
-        return output::json(&done);
-    }
-    let verb = if args.dry_run { "Would recover" } else { "Recovered" };
-    let mut text = format!("{verb} {}", count(done.recovered, "event", "events"));
-    if done.without_id > 0 {
-        text += &format!(", {} without an id", done.without_id);
-    }
-    let others = [
-        (done.duplicates, "request is a duplicate", "requests are duplicates"),
-        (done.dropped, "request can never be an event", "requests can never be events"),
-        (done.still_refused, "request is still refused", "requests are still refused"),
-    ];
-    for (number, one, many) in others.into_iter().filter(|&(number, ..)| number > 0) {
-        text += &format!(". {}", count(number, one, many));
-    }
-    output::line(format_args!("{text}."))
+    request.dry_run = dry_run;
+    let total = all_steps::<T>(&client, &mut request).await?;
+    if args.api.json { output::json(&Report { dry_run, total }) } else { output::line(total.summary(dry_run)) }
 }
 
-/// Takes every step. It leaves the request with an `until`, so that only what was counted is retried.
-async fn retry_steps(client: &Client, request: &mut RefusedRequest) -> Result<Retried> {
-    let mut total = Retried { dry_run: request.dry_run, ..Retried::default() };
+/// Takes every step. It leaves the request with an `until`, so that only what was counted is changed.
+async fn all_steps<T: Total>(client: &Client, request: &mut RefusedRequest) -> Result<T> {
+    let mut total = T::default();
     loop {
-        let step: RefusedRetryStep = client.post(&["refused", "retry"], request).await?;
-        total.recovered += step.recovered;
-        total.without_id += step.without_id;
-        total.duplicates += step.duplicates;
-        total.still_refused += step.still_refused;
-        total.dropped += step.dropped;
-        (request.cursor, request.filter.until) = (step.next, Some(step.until));
+        let step: T::Step = client.post(&["refused", T::ROUTE], request).await?;
+        let (next, until) = total.add(step);
+        (request.cursor, request.filter.until) = (next, Some(until));
         if request.cursor.is_none() {
             return Ok(total);
         }
@@ -239,8 +202,58 @@ async fn retry_steps(client: &Client, request: &mut RefusedRequest) -> Result<Re
 }
 
 #[derive(Default, Serialize)]
+struct Retried {
+    recovered: u64,
+    without_id: u64,
+    duplicates: u64,
+    still_refused: u64,
+    dropped: u64,
+}
+
+impl Total for Retried {
+    const ROUTE: &'static str = "retry";
+    type Step = RefusedRetryStep;
+
+    fn add(&mut self, step: Self::Step) -> (Option<Cursor>, Timestamp) {
+        self.recovered += step.recovered;
+        self.without_id += step.without_id;
+        self.duplicates += step.duplicates;
+        self.still_refused += step.still_refused;
+        self.dropped += step.dropped;
+        (step.next, step.until)
+    }
+
+    fn confirm(&self) -> Result<()> {
+        if self.recovered == 0 {
+            return Ok(());
+        }
+        if self.without_id > 0 {
+            let without_id = count(self.without_id, "request has", "requests have");
+            output::note(format_args!("{without_id} no id. What the vendor has sent again since arrives twice."));
+        }
+        output::confirm(format_args!("Deliver {}?", count(self.recovered, "authentic request", "authentic requests")))
+    }
+
+    fn summary(&self, dry_run: bool) -> String {
+        let verb = if dry_run { "Would recover" } else { "Recovered" };
+        let mut text = format!("{verb} {}", count(self.recovered, "event", "events"));
+        if self.without_id > 0 {
+            text += &format!(", {} without an id", self.without_id);
+        }
+        let others = [
+            (self.duplicates, "request is a duplicate", "requests are duplicates"),
+            (self.dropped, "request can never be an event", "requests can never be events"),
+            (self.still_refused, "request is still refused", "requests are still refused"),
+        ];
+        for (number, one, many) in others.into_iter().filter(|&(number, ..)| number > 0) {
+            text += &format!(". {}", count(number, one, many));
+        }
+        text + "."
+    }
+}
+
+#[derive(Default, Serialize)]
 struct Dismissed {
-    dry_run: bool,
     dismissed: u64,
     authentic: u64,
     not_kept: u64,
@@ -259,34 +272,25 @@ impl Dismissed {
     }
 }
 
-async fn dismiss(args: Change) -> Result<()> {
-    let mut request = args.filter.request()?;
-    let client = args.connection.open().await?;
-    if !args.dry_run && !args.yes {
-        let counted = dismiss_steps(&client, &mut request).await?;
-        if counted.dismissed + counted.not_kept > 0 {
-            output::confirm(format_args!("Delete {} for good, without delivering?", counted.describe()))?;
-        }
-    }
-    request.dry_run = args.dry_run;
-    let done = dismiss_steps(&client, &mut request).await?;
-    if args.json {
-        return output::json(&done);
-    }
-    output::line(format_args!("{} {}.", if args.dry_run { "Would dismiss" } else { "Dismissed" }, done.describe()))
-}
+impl Total for Dismissed {
+    const ROUTE: &'static str = "dismiss";
+    type Step = RefusedDismissStep;
 
-/// As [`retry_steps`].
-async fn dismiss_steps(client: &Client, request: &mut RefusedRequest) -> Result<Dismissed> {
-    let mut total = Dismissed { dry_run: request.dry_run, ..Dismissed::default() };
-    loop {
-        let step: RefusedDismissStep = client.post(&["refused", "dismiss"], request).await?;
-        total.dismissed += step.dismissed;
-        total.authentic += step.authentic;
-        total.not_kept += step.not_kept;
-        (request.cursor, request.filter.until) = (step.next, Some(step.until));
-        if request.cursor.is_none() {
-            return Ok(total);
+    fn add(&mut self, step: Self::Step) -> (Option<Cursor>, Timestamp) {
+        self.dismissed += step.dismissed;
+        self.authentic += step.authentic;
+        self.not_kept += step.not_kept;
+        (step.next, step.until)
+    }
+
+    fn confirm(&self) -> Result<()> {
+        if self.dismissed + self.not_kept == 0 {
+            return Ok(());
         }
+        output::confirm(format_args!("Delete {} for good, without delivering?", self.describe()))
+    }
+
+    fn summary(&self, dry_run: bool) -> String {
+        format!("{} {}.", if dry_run { "Would dismiss" } else { "Dismissed" }, self.describe())
     }
 }

@@ -4,14 +4,14 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use hookhaven_gateway::operate::replay::{ReplayId, ReplayRequest};
-use hookhaven_gateway::page::LARGEST_PAGE;
 use jiff::Timestamp;
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::exit::wrong_call;
+use crate::flags::ConfirmFlags;
 use crate::output::count;
 use crate::search::FilterFlags;
-use crate::steps::{Steps, Words, rate};
+use crate::steps::{Steps, Words, rate, step_size};
 
 /// Deliver events again, or to a destination that was added later
 #[derive(clap::Args)]
@@ -28,23 +28,16 @@ pub struct Args {
     /// Send what --destination has not delivered to this destination instead, also after that one has left the config
     #[arg(long, value_name = "NAME", requires = "destination")]
     to: Option<String>,
-    /// Only count
-    #[arg(long)]
-    dry_run: bool,
-    /// Don't ask first
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    confirm: ConfirmFlags,
     /// About how many deliveries to start, as 20/s or 600/m
     #[arg(long, default_value = "100/s", value_parser = rate)]
     rate: f64,
     /// Go on with an interrupted replay, and skip what it has started. Give the same filters
     #[arg(long, value_name = "REPLAY_ID")]
     resume: Option<ReplayId>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
     #[command(flatten)]
     filter: FilterFlags,
 }
@@ -57,13 +50,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if filter.is_empty(began) && !dead && !all {
         return Err(wrong_call("this would replay every event. Give a filter, --dead or --all"));
     }
-    let client = args.connection.open().await?;
-    // A step is about a second's worth. The dry run takes the same steps, so that it makes the same decisions.
-    let limit = Some((args.rate as usize).clamp(1, LARGEST_PAGE));
+    let client = args.api.open().await?;
+    let limit = Some(step_size(args.rate));
     let request = ReplayRequest { filter, to: args.to, dead, all, force, limit, ..ReplayRequest::default() };
     let words = Words { route: "replay", ask: "Replay", done: "Replayed" };
-    let steps =
-        Steps { words, dry_run: args.dry_run, yes: args.yes, json: args.json, rate: args.rate, replay_id: args.resume };
+    let steps = Steps { words, confirm: args.confirm, json: args.api.json, rate: args.rate, replay_id: args.resume };
     let tally = steps.run(&client, &request).await?;
     if tally.refused > 0 {
         bail!("{} cannot be replayed", count(tally.refused, "delivery", "deliveries"));

@@ -10,7 +10,7 @@ use hookhaven_model::Tenant;
 use hookhaven_model::text::token;
 use serde_json::value::RawValue;
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::exit::wrong_call;
 use crate::{input, output};
 
@@ -31,11 +31,8 @@ pub struct Args {
     /// Your id for the message. Sending it again for the same tenant does nothing
     #[arg(long)]
     id: Option<String>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -46,11 +43,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     // With an id of its own, a request that is repeated for a busy gateway is still one message.
     let id = args.id.unwrap_or_else(|| format!("cli_{}", token()));
     let message = MessageRequest { event_type: args.event_type, payload: payload(text)?, id: Some(id) };
-    let client = args.connection.open().await?;
+    let client = args.api.open().await?;
     let receipt: Receipt = client.post(&["tenants", args.tenant.as_str(), "messages"], &message).await?;
     let Receipt { id, webhook_id, duplicate } = &receipt;
     match duplicate {
-        _ if args.json => output::json(&receipt)?,
+        _ if args.api.json => output::json(&receipt)?,
         true => output::line(format_args!("{id} was published before, as {webhook_id}. Nothing more is sent."))?,
         false => output::line(format_args!("Published {id}. Follow it: hookhaven events show outbound {webhook_id}"))?,
     }

@@ -11,7 +11,7 @@ use hookhaven_gateway::operate::stats::Skipped;
 use hookhaven_model::time::between;
 use jiff::Timestamp;
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::output;
 
 /// Show the health of a gateway, its sources and its destinations
@@ -20,16 +20,13 @@ pub struct Args {
     /// Exit 1 if anything needs attention
     #[arg(long)]
     check: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let status: Status = args.connection.open().await?.get(&["status"], &()).await?;
-    if args.json { output::json(&status) } else { print(&status) }?;
+    let status: Status = args.api.open().await?.get(&["status"], &()).await?;
+    if args.api.json { output::json(&status) } else { print(&status) }?;
     Ok(if args.check && !status.healthy { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 

@@ -9,7 +9,7 @@ use hookhaven_model::Tenant;
 use http::Method;
 
 use super::secret::ask_for;
-use crate::client::{Client, Connection, parse};
+use crate::client::{ApiFlags, Client, parse};
 use crate::search::Limit;
 use crate::{input, output};
 
@@ -37,14 +37,12 @@ enum Action {
     Show(Which),
     /// List a source's tenants, newest first
     List {
+        /// The source
         source: String,
         #[command(flatten)]
         limit: Limit,
-        /// Print one JSON document
-        #[arg(long)]
-        json: bool,
         #[command(flatten)]
-        connection: Connection,
+        api: ApiFlags,
     },
     /// Delete a tenant's secrets, so that its requests are refused
     Delete {
@@ -58,63 +56,53 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Which {
+    /// The source
     source: String,
     /// Your id for the customer
     #[arg(allow_hyphen_values = true)]
     tenant: Tenant,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     match args.action {
         Action::Set { which, secret_file, keep_previous } => set(which, &secret_file, keep_previous).await?,
-        Action::Show(Which { source, tenant, json, connection }) => {
-            let client = connection.open().await?;
-            print(&client, &client.get(&path(&source, &tenant), &()).await?, json)?;
+        Action::Show(Which { source, tenant, api }) => {
+            let client = api.open().await?;
+            print(&client, &client.get(&path(&source, &tenant), &()).await?, api.json)?;
         }
-        Action::List { source, limit, json, connection } => list(&source, &limit, json, connection).await?,
+        Action::List { source, limit, api } => list(&source, &limit, &api).await?,
         Action::Delete { which, yes } => delete(which, yes).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn set(Which { source, tenant, json, connection }: Which, files: &[PathBuf], keep_previous: bool) -> Result<()> {
-    let client = connection.open().await?;
+async fn set(Which { source, tenant, api }: Which, files: &[PathBuf], keep_previous: bool) -> Result<()> {
+    let client = api.open().await?;
     let secrets = match files {
         [] => vec![ask_for(format_args!("the secret of {tenant}"))?.expose().to_owned()],
         files => files.iter().map(|file| input::read_text(file, LARGEST_SECRET)).collect::<Result<_>>()?,
     };
     let request = client.request(Method::PUT, &path(&source, &tenant)).json(&TenantSecrets { secrets, keep_previous });
-    print(&client, &parse(&client.send(request).await?)?, json)
+    print(&client, &parse(&client.send(request).await?)?, api.json)
 }
 
-async fn list(source: &str, limit: &Limit, json: bool, connection: Connection) -> Result<()> {
-    let accounts: Vec<TenantSourceView> =
-        limit.first(&connection.open().await?, &["sources", source, "tenants"], &()).await?;
-    if json {
-        return output::json(&accounts);
-    }
-    if accounts.is_empty() {
-        output::note("The source has no tenants yet.");
-        return Ok(());
-    }
+async fn list(source: &str, limit: &Limit, api: &ApiFlags) -> Result<()> {
+    let accounts: Vec<TenantSourceView> = limit.first(&api.open().await?, &["sources", source, "tenants"], &()).await?;
     let row =
         |one: TenantSourceView| [one.tenant, one.secret_count.to_string(), output::time(one.updated_at), one.path];
-    output::table(["TENANT", "SECRETS", "LAST SET", "PATH"], accounts.into_iter().map(row))
+    output::list(accounts, api.json, "The source has no tenants yet.", ["TENANT", "SECRETS", "LAST SET", "PATH"], row)
 }
 
-async fn delete(Which { source, tenant, json, connection }: Which, yes: bool) -> Result<()> {
-    let (client, path) = (connection.open().await?, path(&source, &tenant));
+async fn delete(Which { source, tenant, api }: Which, yes: bool) -> Result<()> {
+    let (client, path) = (api.open().await?, path(&source, &tenant));
     if !yes {
         let account: TenantSourceView = client.get(&path, &()).await?;
         output::confirm(format_args!("Refuse every request to {} from now on?", account.path))?;
     }
     let deleted: TenantSourceView = parse(&client.send(client.request(Method::DELETE, &path)).await?)?;
-    match json {
+    match api.json {
         true => output::json(&deleted),
         false => output::line(format_args!("Deleted the secrets of {tenant} at {}.", deleted.source)),
     }

@@ -51,7 +51,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct AttemptOutcome<'a> {
+struct Sent<'a> {
     source: &'a str,
     event_id: Option<String>,
     event_type: Option<String>,
@@ -74,9 +74,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let (verifier, secrets) = args.account.open(source, &args.place, &args.place.open().await).await?;
     let now = Timestamp::now();
-    let (event_type, body) = match body.is_none().then(|| built_in(source, args.event_type.as_deref(), &id, now)) {
-        Some(Some(SampleBody { event_type, body })) => (Some(event_type), Some(body)),
-        _ => (args.event_type, body),
+    let lifelike = if body.is_none() { built_in(source, args.event_type.as_deref(), &id, now) } else { None };
+    let (event_type, body) = match lifelike {
+        Some(SampleBody { event_type, body }) => (Some(event_type), Some(body)),
+        None => (args.event_type, body),
     };
     let sample = Sample { id: &id, event_type: event_type.as_deref(), body: body.as_deref(), now };
     let secret = secrets
@@ -101,12 +102,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let call =
         HttpRequest { method: Method::POST, headers, body: signed.body.into(), ..HttpRequest::get(url, TIME_LIMIT) };
     let status = Network::default().call(call).await.with_context(|| args.gateway.unreachable())?.status;
-    let sent = AttemptOutcome {
-        source: &source.name,
-        event_id: identity.id,
-        event_type: identity.event_type,
-        status: status.as_u16(),
-    };
+    let sent =
+        Sent { source: &source.name, event_id: identity.id, event_type: identity.event_type, status: status.as_u16() };
     if args.json {
         output::json(&sent)?;
     }

@@ -156,6 +156,30 @@ fn stray_slashes_letter_case_and_every_method_reach_the_source() {
     assert_eq!(dev.status("GET", "/healthz"), "200");
 }
 
+#[test]
+fn refusal_on_a_tenants_or_a_tokens_path_gets_a_diagnosis() {
+    let project = Project::with_config(
+        "[sources.shops]\nvendor = 'stripe'\ntenants = true\n\
+         [sources.tool]\nvendor = 'token'\ntoken_in = 'path'\nsecrets = ['secret:tool']",
+    );
+    project.set_secret("tool", "the-right-token");
+    project.set_secret("guess", "whsec_guess");
+    let mut dev = Dev::start(&project, "");
+    dev.wait_for("admin key");
+    let url = format!("--url http://{}", dev.address);
+    project.run_with_input(&format!("tenants set shops acme {url}"), "whsec_of_the_tenant_acme").exits(0);
+    project.run(&format!("trigger shops --tenant acme --secret secret:guess {url}")).exits(1).says("401");
+    assert_eq!(dev.status("POST", "/in/tool/a-wrong-token"), "401");
+
+    // The diagnosis is printed before the reply is sent, and the output ends with the process.
+    dev.process.kill().unwrap();
+    let lines = dev.printed.by_ref().map(Result::unwrap);
+    let reasons: Vec<_> = lines.filter(|line| line.split_whitespace().nth(1) == Some("why")).collect();
+    assert_eq!(reasons.len(), 2, "{reasons:?}");
+    assert!(reasons[0].contains("shops acme: ") && reasons[1].contains("tool: "), "{reasons:?}");
+    assert!(!reasons[1].contains("a-wrong-token"));
+}
+
 #[cfg(unix)]
 mod privacy {
     use std::os::unix::fs::PermissionsExt;

@@ -33,6 +33,12 @@ fn wrong_call_exits_2() {
 }
 
 #[test]
+fn secret_that_is_pasted_in_place_of_its_reference_is_not_printed() {
+    let ran = Project::empty().run("probe handler.invalid --secret whsec_pasted").exits(2).says("--secret: ");
+    assert!(!ran.stderr.contains("whsec_pasted"));
+}
+
+#[test]
 fn closed_pipe_ends_a_command_without_a_message() {
     let project = Project::with_config("");
     for line in ["completions bash", "check --json", "secret generate a"] {

@@ -57,14 +57,8 @@ async function draw(visit) {
   const around = await (framed ??= enter()).catch(messageOf);
   if (visit.signal.aborted) return;
   if (typeof around === "string") {
-    return void fill(
-      document.body,
-      el(
-        "main",
-        {},
-        failedToLoad(around, () => keepKey(currentKey())),
-      ),
-    );
+    const failure = failedToLoad(around, () => keepKey(currentKey()));
+    return void fill(document.body, el("main", {}, failure));
   }
   const place = PLACES.find(({ path }) => path === visit.steps[0]);
   const page = (visit.steps[1] ? place?.detail : place?.page) ?? noSuchPage;

@@ -52,14 +52,8 @@ async function draw(visit) {
   const portal = await (opened ??= get("/portal")).catch(messageOf);
   if (visit.signal.aborted) return;
   if (typeof portal === "string") {
-    return void fill(
-      document.body,
-      el(
-        "main",
-        {},
-        failedToLoad(portal, () => keepKey(currentKey())),
-      ),
-    );
+    const failure = failedToLoad(portal, () => keepKey(currentKey()));
+    return void fill(document.body, el("main", {}, failure));
   }
   grant(portal.read_only ? [] : ["manage_endpoints"]);
   applyBrand(portal);

@@ -39,6 +39,15 @@ struct DeliveryPath {
     webhook_id: WebhookId,
 }
 
+/// Which of an endpoint's deliveries are wanted.
+#[derive(Debug, Clone, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DeliveryFilter {
+    /// Only deliveries in this state.
+    #[param(inline)]
+    pub state: Option<EventState>,
+}
+
 /// A message on its way to one endpoint.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct EndpointDelivery {
@@ -48,15 +57,6 @@ pub struct EndpointDelivery {
     pub published_at: Timestamp,
     #[serde(flatten)]
     pub delivery: DeliveryDetail,
-}
-
-/// Which of an endpoint's deliveries are wanted.
-#[derive(Debug, Clone, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct DeliveryFilter {
-    /// Only deliveries in this state.
-    #[param(inline)]
-    pub state: Option<EventState>,
 }
 
 /// The same, with what it carries.

@@ -158,7 +158,7 @@ pub(super) fn exported_event(EventWithBody { records, body, .. }: &EventWithBody
     let (event, EventSummary { head, deliveries }) = (&records.event, event_summary(records));
     ExportedEvent {
         head,
-        erased_at: if let Body::Erased { at } = event.body { Some(at) } else { None },
+        erased_at: erased_at(&event.body),
         headers: event.headers.iter().cloned().collect(),
         query: event.query.clone(),
         content: body.as_deref().map(Content::of).unwrap_or_default(),
@@ -175,7 +175,7 @@ pub(super) fn event_detail(EventWithBody { records, body, erased_by }: &EventWit
     EventDetail {
         head: head(records),
         retained_until: event.retained_until,
-        erased_at: if let Body::Erased { at } = event.body { Some(at) } else { None },
+        erased_at: erased_at(&event.body),
         erased_by: erased_by.clone(),
         batch: if let Origin::Item(batch) = &event.origin { Some(batch.to_string()) } else { None },
         duplicate_of: if let Routing::Duplicate(first) = &event.routing { Some(first.to_string()) } else { None },
@@ -191,7 +191,7 @@ pub(super) fn event_detail(EventWithBody { records, body, erased_by }: &EventWit
     }
 }
 
-pub(super) fn head(records: &EventRecords) -> EventHead {
+fn head(records: &EventRecords) -> EventHead {
     let event = &records.event;
     EventHead {
         webhook_id: event.webhook_id.clone(),
@@ -204,6 +204,10 @@ pub(super) fn head(records: &EventRecords) -> EventHead {
         recovered: event.origin == Origin::Recovered,
         state: records.state(),
     }
+}
+
+fn erased_at(body: &Body) -> Option<Timestamp> {
+    if let Body::Erased { at } = body { Some(*at) } else { None }
 }
 
 fn summary(delivery: &Delivery) -> DeliverySummary {

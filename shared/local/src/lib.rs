@@ -5,6 +5,7 @@
 
 mod bucket;
 mod data;
+mod diagnosis;
 mod gateway;
 mod log;
 pub mod private;

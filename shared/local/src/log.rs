@@ -10,7 +10,7 @@ use hookhaven_services::notices::Notices;
 use hookhaven_services::telemetry::{Level, Line, Log};
 
 /// Steps on the way, which only CloudWatch's queries need.
-const ROUTINE: [&str; 5] = ["received", "queued", "claimed", "swept", "woken"];
+const ROUTINE: [&str; 4] = ["queued", "claimed", "swept", "woken"];
 
 /// Prints a line for each thing that happens to an event.
 pub struct Terminal;

@@ -35,6 +35,8 @@ const MOST_WORKERS: u32 = 384;
 const CAPACITY: Capacity = Capacity { inbound: 8, outbound: 8 };
 /// As long as the deployed processor has.
 const MESSAGE_TIME_LIMIT: Duration = Duration::from_secs(90);
+/// For one sweep, and for one round of reconciliation.
+const SWEEP_TIME_LIMIT: Duration = Duration::from_secs(55);
 /// A busy disk is no reason to turn a vendor away.
 const INTAKE_TIME_LIMIT: Duration = Duration::from_secs(20);
 /// How long attempts that have begun get to finish when the gateway stops.
@@ -102,7 +104,10 @@ impl Local {
         // An attempt that is cut off is made again after the next start.
         let [inbound, outbound] = &self.workers;
         let idle = async { tokio::try_join!(inbound.acquire_many(MOST_WORKERS), outbound.acquire_many(MOST_WORKERS)) };
-        _ = tokio::time::timeout(LAST_ATTEMPTS, idle).await.map(|all| all.map(|(a, b)| (a.forget(), b.forget())));
+        if let Ok(Ok((inbound, outbound))) = tokio::time::timeout(LAST_ATTEMPTS, idle).await {
+            inbound.forget();
+            outbound.forget();
+        }
     }
 
     /// Uses `config` for everything that starts from now on.
@@ -150,7 +155,7 @@ impl Local {
         loop {
             self.parts().intake.record_counts().await;
             let gateway = self.gateway();
-            gateway.sweeper().sweep(gateway.clock.now() + Duration::from_secs(55)).await;
+            gateway.sweeper().sweep(gateway.clock.now() + SWEEP_TIME_LIMIT).await;
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }
@@ -159,7 +164,7 @@ impl Local {
     async fn reconcile(self: Arc<Self>) {
         loop {
             let gateway = self.gateway();
-            reconcile::on_schedule(&gateway.reconciler(), gateway.clock.now() + Duration::from_secs(55)).await;
+            reconcile::on_schedule(&gateway.reconciler(), gateway.clock.now() + SWEEP_TIME_LIMIT).await;
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }

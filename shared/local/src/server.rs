@@ -17,9 +17,8 @@ use hookhaven_api::erase::ErasureEnded;
 use hookhaven_api::problem::{ProblemBody, ProblemText};
 use hookhaven_config::source_in_path;
 use hookhaven_gateway::inbound::intake::Arrival;
-use hookhaven_gateway::inbound::keys::{KeyNeed, PublishedKeys};
 use hookhaven_services::telemetry::Line;
-use hookhaven_vendors::{Context, Keys, LARGEST_BODY, diagnose};
+use hookhaven_vendors::LARGEST_BODY;
 use http::StatusCode;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -30,6 +29,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 use tower::ServiceExt;
 
+use crate::diagnosis::explain;
 use crate::{Gateway, Local};
 
 /// More clients than this wait to be accepted.
@@ -159,29 +159,4 @@ fn refuse_unread(gateway: &Gateway, source: &str, error: &axum::Error) -> Status
     };
     gateway.log.write(Line::source("refused", source).warn(format!("{} the body {reason}", status.as_u16())));
     status
-}
-
-/// Logs the likely reason that a signature failed. The deployed intake does none of this work.
-async fn explain(gateway: &Gateway, arrival: &Arrival<'_>) {
-    let Some(source) = gateway.config.source_named(arrival.source) else { return };
-    let mut secrets = Vec::new();
-    for other in gateway.config.sources.values().filter(|other| other.name != source.name) {
-        secrets.push((other.name.as_str(), gateway.secrets.get_any(&other.secrets).await.unwrap_or_default()));
-    }
-    let others: Vec<_> = secrets.iter().map(|(name, secrets)| (*name, secrets.as_slice())).collect();
-    let own = gateway.secrets.get_any(&source.secrets).await.unwrap_or_default();
-    let token = gateway.secrets.get_any(source.verify_token.as_slice()).await.unwrap_or_default();
-    let header = |name| arrival.request.headers.get(name).and_then(|value| value.to_str().ok());
-    let arrived_at = header("x-forwarded-host").or(header("host")).map(|host| {
-        let query =
-            if arrival.request.query.is_empty() { String::new() } else { format!("?{}", arrival.request.query) };
-        format!("{}://{host}/in/{}{query}", header("x-forwarded-proto").unwrap_or("http"), source.name)
-    });
-    let keys = Keys { secrets: &own, verify_token: token.first() };
-    let context = Context { others: &others, arrived_at: arrived_at.as_deref() };
-    let need =
-        KeyNeed { source: &source.name, verifier: &source.verifier, request: &arrival.request, arrived_at: arrival.at };
-    let Ok(verifier) = PublishedKeys::default().verifier(&gateway.context(), None, need).await else { return };
-    let diagnosis = diagnose(&verifier, &arrival.request, &keys, arrival.at, &context);
-    gateway.log.write(Line::source("why", &source.name).warn(diagnosis.message));
 }

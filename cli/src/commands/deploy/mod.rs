@@ -54,7 +54,6 @@ pub struct Args {
     sam: Vec<String>,
 }
 
-/// Runs the command.
 pub async fn run(args: Args) -> Result<ExitCode> {
     let stack = args.env.as_ref().map_or("hookhaven".into(), |env| format!("hookhaven-{env}"));
     let usual_file = match &args.env {

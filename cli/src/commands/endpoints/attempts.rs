@@ -6,8 +6,9 @@ use hookhaven_api::timeline::AttemptDetail;
 use hookhaven_gateway::operate::EventState;
 
 use super::Which;
+use crate::flags::variant;
 use crate::output;
-use crate::search::{self, Limit};
+use crate::search::Limit;
 
 /// List an endpoint's deliveries, newest first, with each attempt
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ pub struct Args {
     #[command(flatten)]
     which: Which,
     /// Only this state: pending, delivered, dead or superseded
-    #[arg(long, value_parser = search::state)]
+    #[arg(long, value_parser = variant::<EventState>)]
     state: Option<EventState>,
     #[command(flatten)]
     limit: Limit,

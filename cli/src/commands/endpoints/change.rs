@@ -36,7 +36,7 @@ pub struct Args {
 pub struct DeleteArgs {
     #[command(flatten)]
     which: Which,
-    /// Do not ask
+    /// Don't ask first
     #[arg(long, short)]
     yes: bool,
 }

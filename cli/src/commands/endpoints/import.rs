@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::client::{Client, Connection};
+use crate::client::{ApiFlags, Client};
 use crate::exit::wrong_call;
 use crate::{input, output};
 
@@ -34,11 +34,8 @@ pub struct Args {
     /// Only read the file
     #[arg(long)]
     dry_run: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 struct Line {
@@ -70,11 +67,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let lines = read(&input::read_text(&args.file, LARGEST_FILE)?)?;
     let mut report = Report { lines: lines.len(), ..Report::default() };
     if !args.dry_run {
-        register(&args.connection.open().await?, &lines, &mut report).await;
+        register(&args.api.open().await?, &lines, &mut report).await;
     }
     let Report { lines, created, existing, failed, .. } = report;
     let left = lines - created - existing;
-    match (args.json, args.dry_run) {
+    match (args.api.json, args.dry_run) {
         (true, _) => output::json(&report)?,
         (false, true) => {
             output::line(format_args!("The file has {}.", output::count(lines as u64, "endpoint", "endpoints")))?

@@ -9,12 +9,11 @@ use hookhaven_config::parse_duration;
 use hookhaven_gateway::outbound::endpoints::Signing;
 use hookhaven_model::Tenant;
 use hookhaven_model::text::token;
-use serde::Deserialize;
-use serde::de::{IntoDeserializer, value};
 
 use super::settings::SettingFlags;
 use super::{Which, list};
-use crate::client::Connection;
+use crate::client::ApiFlags;
+use crate::flags::variant;
 use crate::{input, output};
 
 const LARGEST_SECRET: usize = 4096;
@@ -30,11 +29,8 @@ pub struct CreateArgs {
     settings: SettingFlags,
     #[command(flatten)]
     key: KeyFlags,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 /// Give an endpoint a new key, and print it
@@ -52,7 +48,7 @@ pub struct RotateArgs {
 #[derive(clap::Args)]
 struct KeyFlags {
     /// hmac or ed25519. A new endpoint has hmac, and a rotation keeps the kind
-    #[arg(long, value_name = "KIND", value_parser = signing)]
+    #[arg(long, value_name = "KIND", value_parser = variant::<Signing>)]
     signing: Option<Signing>,
     /// Use the whsec_ secret in this file, or on standard input for -, and generate none
     #[arg(long, value_name = "FILE")]
@@ -63,10 +59,6 @@ impl KeyFlags {
     fn secret(&self) -> Result<Option<String>> {
         self.secret_file.as_ref().map(|path| input::read_text(path, LARGEST_SECRET)).transpose()
     }
-}
-
-fn signing(text: &str) -> Result<Signing, value::Error> {
-    Signing::deserialize(text.to_ascii_lowercase().into_deserializer())
 }
 
 pub async fn create(args: CreateArgs) -> Result<()> {
@@ -86,8 +78,8 @@ pub async fn create(args: CreateArgs) -> Result<()> {
         signing,
         secret,
     };
-    let client = args.connection.open().await?;
-    print(&client.create(&["tenants", args.tenant.as_str(), "endpoints"], &token(), &new).await?, args.json)
+    let client = args.api.open().await?;
+    print(&client.create(&["tenants", args.tenant.as_str(), "endpoints"], &token(), &new).await?, args.api.json)
 }
 
 pub async fn rotate(args: RotateArgs) -> Result<()> {

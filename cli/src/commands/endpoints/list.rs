@@ -6,7 +6,7 @@ use hookhaven_gateway::outbound::lists::EndpointFilter;
 use hookhaven_model::{DisabledReason, Tenant};
 
 use super::Which;
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use crate::output;
 use crate::search::Limit;
 
@@ -20,31 +20,19 @@ pub struct Args {
     /// Only those with this text in their tenant, id, URL, description, contact or metadata
     #[arg(long, value_name = "TEXT", conflicts_with = "tenant")]
     search: Option<String>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<()> {
     let path = args.tenant.as_ref().map_or(vec!["endpoints"], |tenant| vec!["tenants", tenant.as_str(), "endpoints"]);
-    let endpoints: Vec<EndpointView> = args
-        .limit
-        .first(&args.connection.open().await?, &path, &EndpointFilter { search: args.search, state: None })
-        .await?;
-    if args.json {
-        return output::json(&endpoints);
-    }
-    if endpoints.is_empty() {
-        output::note("There are no endpoints.");
-        return Ok(());
-    }
+    let filter = EndpointFilter { search: args.search, state: None };
+    let endpoints: Vec<EndpointView> = args.limit.first(&args.api.open().await?, &path, &filter).await?;
     let row = |one: EndpointView| {
         let state = state(&one).to_owned();
         [one.tenant, one.id, state, one.types.join(","), one.url]
     };
-    output::table(["TENANT", "ID", "STATE", "TYPES", "URL"], endpoints.into_iter().map(row))
+    output::list(endpoints, args.api.json, "There are no endpoints.", ["TENANT", "ID", "STATE", "TYPES", "URL"], row)
 }
 
 pub async fn show(which: Which) -> Result<()> {

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use hookhaven_model::{EndpointId, Tenant};
 
-use crate::client::{Client, Connection};
+use crate::client::{ApiFlags, Client};
 
 /// Manage the URLs at which your customers get your webhooks
 #[derive(clap::Args)]
@@ -71,11 +71,8 @@ struct Which {
     tenant: Tenant,
     /// The endpoint's id
     endpoint: EndpointId,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 /// That endpoint, at a gateway.
@@ -88,8 +85,8 @@ struct Remote {
 
 impl Which {
     async fn open(self) -> Result<Remote> {
-        let Self { tenant, endpoint, json, connection } = self;
-        Ok(Remote { client: connection.open().await?, tenant, endpoint, json })
+        let Self { tenant, endpoint, api } = self;
+        Ok(Remote { client: api.open().await?, tenant, endpoint, json: api.json })
     }
 }
 

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Remote, Which};
+use crate::flags::ConfirmFlags;
 use crate::{output, search};
 
 /// Send an endpoint everything that it failed to take, or missed
@@ -20,21 +21,17 @@ pub struct Args {
     /// Up to this time
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
-    /// Only count
-    #[arg(long)]
-    dry_run: bool,
-    /// Do not ask
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    confirm: ConfirmFlags,
 }
 
 pub async fn run(args: Args) -> Result<()> {
     let now = Timestamp::now();
-    let since = args.since.map(|text| search::time(&text, now)).transpose()?;
-    let until = args.until.map(|text| search::time(&text, now)).transpose()?;
-    let mut request = CatchUpRequest { since, until, dry_run: args.dry_run, replay_id: None, cursor: None };
+    let (since, until) = (search::optional_time(args.since, now)?, search::optional_time(args.until, now)?);
+    let ConfirmFlags { dry_run, yes } = args.confirm;
+    let mut request = CatchUpRequest { since, until, dry_run, replay_id: None, cursor: None };
     let remote = args.which.open().await?;
-    if !args.dry_run && !args.yes {
+    if !dry_run && !yes {
         let counted = all_steps(&remote, CatchUpRequest { dry_run: true, ..request.clone() }).await?;
         if counted.started > 0 {
             output::confirm(format_args!("Send {} to {}?", messages(counted.started), remote.endpoint))?;
@@ -43,9 +40,9 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let CatchUpStep { started, refused, .. } = all_steps(&remote, request).await?;
     if remote.json {
-        return output::json(&json!({"dry_run": args.dry_run, "started": started, "refused": refused}));
+        return output::json(&json!({"dry_run": dry_run, "started": started, "refused": refused}));
     }
-    output::line(format_args!("{} {}.", if args.dry_run { "Would send" } else { "Sending" }, messages(started)))?;
+    output::line(format_args!("{} {}.", if dry_run { "Would send" } else { "Sending" }, messages(started)))?;
     if refused > 0 {
         output::line(format_args!("{} cannot be sent: past retention, or erased.", messages(refused)))?;
     }

@@ -39,14 +39,7 @@ pub async fn run(args: Args) -> Result<()> {
     if args.follow {
         return follow(&client, filter, events, args.json).await;
     }
-    if args.json {
-        return output::json(&events);
-    }
-    if events.is_empty() {
-        output::note("No events match.");
-        return Ok(());
-    }
-    output::table(HEADINGS, events.into_iter().map(row))
+    output::list(events, args.json, "No events match.", HEADINGS, row)
 }
 
 /// A search can take a while, so each page's events are printed as they are found.

@@ -11,7 +11,7 @@ use hookhaven_model::text::start_of;
 use hookhaven_model::{HistoryEntry, Tenant, WebhookId};
 use http::StatusCode;
 
-use crate::client::{Client, Connection, Refusal};
+use crate::client::{ApiFlags, Client, Refusal};
 use crate::output;
 
 /// How much of a body comes with the timeline.
@@ -30,15 +30,12 @@ pub struct Args {
     /// Print only the body. Into a file or a pipe, it goes byte for byte
     #[arg(long, conflicts_with = "json")]
     body: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let client = args.connection.open().await?;
+    let client = args.api.open().await?;
     let id = find(&client, &args.source, &args.id, args.tenant).await?;
     if args.body {
         let body = client.bytes(&["events", id.as_str(), "body"]).await?;
@@ -48,7 +45,7 @@ pub async fn run(args: Args) -> Result<()> {
     if event.content.is_absent() {
         event.content = large_body(&client, &id).await?;
     }
-    if args.json { output::json(&event) } else { print(&event) }
+    if args.api.json { output::json(&event) } else { print(&event) }
 }
 
 /// A body that did not come with its event, unless it is gone.

@@ -21,7 +21,7 @@ pub async fn raise(session: &Session, is_wanted: bool) -> Option<Verdict> {
     match (session.platform, is_wanted) {
         (Platform::Local, _) => Some(Verdict::skipped(NO_CLOUDWATCH)),
         (_, false) => Some(Verdict::skipped("it notifies the alarm topic's subscribers. Pass --alarms")),
-        (_, true) => dies_and_is_replayed(session, ALARM).await.err().map(|error| Err(error).into()),
+        (_, true) => dies_and_is_replayed(session, ALARM).await.err().map(Verdict::failed),
     }
 }
 
@@ -29,7 +29,7 @@ pub async fn alarm(session: &Session, verdict: Option<Verdict>) -> Verdict {
     let fix = "Check the DeadDeliveries alarm's state and actions in CloudWatch, and the alarm topic's policy";
     match verdict {
         Some(verdict) => verdict,
-        None => notice(session, "DeadDeliveries", fix).await.unwrap_or_else(|error| Err(error).into()),
+        None => notice(session, "DeadDeliveries", fix).await.unwrap_or_else(Verdict::failed),
     }
 }
 
@@ -38,7 +38,7 @@ pub async fn metrics(session: &Session, with_alarm: bool) -> Verdict {
     match session.platform {
         Platform::Local => Verdict::skipped(NO_CLOUDWATCH),
         Platform::Emulator if !with_alarm => Verdict::skipped("an emulator makes no metrics from logs"),
-        _ => notice(session, "Selftests", fix).await.unwrap_or_else(|error| Err(error).into()),
+        _ => notice(session, "Selftests", fix).await.unwrap_or_else(Verdict::failed),
     }
 }
 

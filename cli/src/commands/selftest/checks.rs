@@ -64,7 +64,7 @@ pub async fn gzip(session: &Session) -> Verdict {
         }
         arrives(session, &probe).await.map(Verdict::Passed)
     };
-    check.await.unwrap_or_else(|error: anyhow::Error| Err(error).into())
+    check.await.unwrap_or_else(Verdict::failed)
 }
 
 pub async fn path(session: &Session) -> Result<String> {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use hookhaven_config::parse_duration;
 
-use crate::client::Connection;
+use crate::client::ApiFlags;
 use report::{Report, Verdict};
 use session::Session;
 
@@ -26,16 +26,13 @@ pub struct Args {
     /// How long each check may wait
     #[arg(long, value_name = "TIME", default_value = "4m", value_parser = parse_duration)]
     wait: Duration,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    api: ApiFlags,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let session = Session::start(args.connection.open().await?, args.wait).await?;
-    let mut report = Report::begin(&session.run.version, session.platform.name(), args.json)?;
+    let session = Session::start(args.api.open().await?, args.wait).await?;
+    let mut report = Report::begin(&session.run.version, session.platform.name(), args.api.json)?;
     let ran = tokio::select! {
         ran = check_all(&session, args.alarms, &mut report) => ran,
         _ = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),

@@ -22,11 +22,15 @@ impl Verdict {
     pub fn skipped(reason: &str) -> Self {
         Self::Skipped(reason.into())
     }
+
+    pub fn failed(error: anyhow::Error) -> Self {
+        Self::Failed(redact(&format!("{error:#}")))
+    }
 }
 
 impl From<Result<String>> for Verdict {
     fn from(result: Result<String>) -> Self {
-        result.map_or_else(|error| Self::Failed(redact(&format!("{error:#}"))), Self::Passed)
+        result.map_or_else(Self::failed, Self::Passed)
     }
 }
 

@@ -38,7 +38,7 @@ function actions(endpoint, { readCatalogue, list }) {
 }
 
 /** @param {Api.EndpointView} endpoint */
-const cure = (endpoint, style = "") =>
+const fixButton = (endpoint, style = "") =>
   endpoint.enabled
     ? managerButton("Send what it missed…", () => sendMissed(endpoint), { icon: "replay", style })
     : managerButton("Enable", () => enable(endpoint), { icon: "play", style });
@@ -49,13 +49,13 @@ const cure = (endpoint, style = "") =>
  */
 function draw(endpoint, setting) {
   const { id, url, types, public_key, overlap_until } = endpoint;
-  const trouble = endpointNotice(endpoint, cure(endpoint, "small primary"));
+  const trouble = endpointNotice(endpoint, fixButton(endpoint, "small primary"));
   return [
     heading(
       [new URL(url).host, endpointBadge(endpoint)],
       copyable("URL", url),
       actions(endpoint, setting),
-      !trouble && cure(endpoint),
+      !trouble && fixButton(endpoint),
     ),
     trouble,
     named("card facts", [

@@ -4,7 +4,7 @@ import { send } from "lib/api.js";
 import { button } from "lib/controls.js";
 import { openDialog } from "lib/dialog.js";
 import { el } from "lib/dom.js";
-import { counted, messageOf, sentence, whole } from "lib/format.js";
+import { counted, messageOf, sentence, sum, whole } from "lib/format.js";
 import { notice, toast } from "lib/layout.js";
 
 /** @import { Child } from "lib/dom.js" */
@@ -69,7 +69,7 @@ function reasonsOf(steps) {
   // A repeated step reports its own earlier work, which is no skip to the user.
   const all = steps.flatMap((step) => step.reasons ?? []).filter(({ reason }) => reason !== "already_replayed");
   const groups = Map.groupBy(all, ({ reason }) => reason).values();
-  return [...groups].map((group) => ({ ...group[0], count: group.reduce((sum, { count }) => sum + count, 0) }));
+  return [...groups].map((group) => ({ ...group[0], count: sum(group.map(({ count }) => count)) }));
 }
 
 /**
@@ -122,7 +122,7 @@ export function inBulk(bulk) {
   /** @param {Run} dry */
   function question({ steps, count }) {
     const reasons = reasonsOf(steps);
-    const cleared = steps.reduce((sum, step) => sum + (step.cleared ?? 0), 0);
+    const cleared = sum(steps.map((step) => step.cleared ?? 0));
     const canForce = bulk.canForce && !bulk.body.force && reasons.some(({ reason }) => FORCEABLE.includes(reason));
     const force = canForce && button("Force…", () => ((bulk.body.force = true), begin()));
     const text = [

@@ -51,6 +51,13 @@ export function empty({ tone = "plain", mark, title, text, action }) {
   return el("div", `empty ${tone}`, icon(mark), el("h2", {}, title), el("p", {}, text), action);
 }
 
+/**
+ * What stands in for a list that its filters have emptied.
+ * @param {string} title
+ * @param {Child} [action]
+ */
+export const noMatch = (title, action) => empty({ mark: "search", title, text: "Clear a filter to see more.", action });
+
 /** What stands in for content that is loading. */
 export function skeleton() {
   const lines = Array.from({ length: 5 }, () => el("i"));

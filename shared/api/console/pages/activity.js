@@ -1,7 +1,7 @@
 import { el } from "lib/dom.js";
 import { PERIOD, anyOf } from "lib/filters.js";
 import { capital, moment, sentence } from "lib/format.js";
-import { badge, empty, heading } from "lib/layout.js";
+import { badge, empty, heading, noMatch } from "lib/layout.js";
 import { listing } from "lib/listing.js";
 import { nameLink, sourceLink, targetLink } from "parts/links.js";
 import { known } from "parts/status.js";
@@ -47,7 +47,7 @@ export function activityPage(visit) {
     everyMs: 15_000,
     none: (filter) =>
       Object.keys(filter).length
-        ? empty({ mark: "search", title: "No change matches", text: "Clear a filter to see more." })
+        ? noMatch("No change matches")
         : empty({
             mark: "pulse",
             title: "No changes yet",

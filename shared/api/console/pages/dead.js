@@ -1,6 +1,6 @@
 import { link } from "lib/address.js";
 import { linkButton } from "lib/controls.js";
-import { empty, heading } from "lib/layout.js";
+import { empty, heading, noMatch } from "lib/layout.js";
 import { listing } from "lib/listing.js";
 import { dismiss, operatorButton, replay, replayElsewhere } from "parts/actions.js";
 import { DEAD_COLUMNS, deadKey, eventFilters } from "parts/tables.js";
@@ -9,7 +9,7 @@ import { DEAD_COLUMNS, deadKey, eventFilters } from "parts/tables.js";
 function noneDead(filter) {
   const action = linkButton("See what was dismissed", link("/events", { ...filter, state: "dismissed" }));
   if (Object.keys(filter).length) {
-    return empty({ mark: "search", title: "Nothing dead matches", text: "Clear a filter to see more.", action });
+    return noMatch("Nothing dead matches", action);
   }
   const text = "A delivery that fails for good waits here until you replay or dismiss it.";
   return empty({ tone: "good", mark: "check", title: "Nothing is dead", text, action });

@@ -5,7 +5,7 @@ import { ask } from "lib/dialog.js";
 import { el } from "lib/dom.js";
 import { anyOf } from "lib/filters.js";
 import { capital, relative } from "lib/format.js";
-import { crumb, empty, heading } from "lib/layout.js";
+import { crumb, empty, heading, noMatch } from "lib/layout.js";
 import { listing } from "lib/listing.js";
 import { lastVisitTo } from "lib/router.js";
 import { managerButton } from "endpoints/actions.js";
@@ -21,7 +21,7 @@ const readCatalogue = async () => (await get("/types")).items;
 /** @param {Record<string, string>} filter */
 const noEndpoints = (filter) =>
   Object.keys(filter).length
-    ? empty({ mark: "search", title: "No endpoint matches", text: "Clear a filter to see more." })
+    ? noMatch("No endpoint matches")
     : empty({
         mark: "globe",
         title: "No endpoints",

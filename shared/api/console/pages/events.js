@@ -2,7 +2,7 @@ import { link } from "lib/address.js";
 import { linkButton } from "lib/controls.js";
 import { anyOf } from "lib/filters.js";
 import { capital, sentence } from "lib/format.js";
-import { empty, heading } from "lib/layout.js";
+import { empty, heading, noMatch } from "lib/layout.js";
 import { listing } from "lib/listing.js";
 import { STATE_LOOKS } from "lib/timeline.js";
 import { cancel, operatorButton, replay, retry } from "parts/actions.js";
@@ -23,7 +23,7 @@ function noEvents({ search, ...others }) {
       action: linkButton("See the sources", link("/sources")),
     });
   }
-  if (!search) return empty({ mark: "search", title: "No event matches", text: "Clear a filter to see more." });
+  if (!search) return noMatch("No event matches");
   return empty({
     mark: "search",
     title: `No stored event ${isNarrowed ? "under these filters " : ""}holds “${search}”`,

@@ -7,7 +7,7 @@ import { copyable } from "lib/controls.js";
 import { el } from "lib/dom.js";
 import { PERIOD, anyOf } from "lib/filters.js";
 import { bytes, moment, sentence } from "lib/format.js";
-import { columns, crumb, empty, heading, named, notice } from "lib/layout.js";
+import { columns, crumb, empty, heading, named, noMatch, notice } from "lib/layout.js";
 import { listing } from "lib/listing.js";
 import { live } from "lib/live.js";
 import { bodyCard, headersCard } from "lib/payload.js";
@@ -69,7 +69,7 @@ const actions = (filter, suffix) => [
 /** @param {Filter} filter */
 function noneRefused(filter) {
   if (Object.keys(filter).length) {
-    return empty({ mark: "search", title: "No request matches", text: "Clear a filter to see more." });
+    return noMatch("No request matches");
   }
   const text = "A request that carries its vendor's kind of proof and fails waits here until its secret is mended.";
   return empty({ tone: "good", mark: "check", title: "No refused requests", text });

@@ -20,8 +20,8 @@ use crate::extract::{Idempotent, JsonBody, Listed, Path, Query};
 use crate::problem::{Problem, Reply};
 use crate::routes::Routes;
 pub use requests::{EndpointChange, NewEndpoint, Rotation};
-pub use views::{EndpointPage, EndpointView, KeyedEndpoint};
-use views::{view, with_missed, with_secret};
+use views::{EndpointPage, view, with_missed, with_secret};
+pub use views::{EndpointView, KeyedEndpoint};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.add_for_tenant(Permission::ManageEndpoints, routes!(create_endpoint));
