@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from harness import release
-from harness.gateway import Local
+from harness.gateway import local_gateways
 from harness.receiver import Receiver
 from harness.stack import Ministack, Stack
 from harness.support import free_port, keep_aws_on_loopback, run
@@ -81,14 +81,5 @@ def deploy(new_stack):
 @pytest.fixture
 def dev(binary, tmp_path_factory):
     """`dev(config_text, secrets={...})` gives a running `hookhaven dev`, which lasts to the test's end."""
-    with contextlib.ExitStack() as running:
-
-        def dev(config_text, secrets=None, binary=binary):
-            gateway = Local(binary, tmp_path_factory.mktemp("dev"))
-            gateway.config.write_text(config_text)
-            gateway.store_secrets(secrets)
-            gateway.start()
-            running.callback(gateway.stop)
-            return gateway
-
-        yield dev
+    with local_gateways(binary, tmp_path_factory) as start:
+        yield start

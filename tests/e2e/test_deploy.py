@@ -36,8 +36,7 @@ def admin_key(stack):
     return stack.cli("secret", "get", "admin-key", "--stack", stack.name).stdout.strip()
 
 
-def test_stack_deploys_before_its_secrets_exist_and_says_what_is_left(deploy, receiver):
-    stack = deploy(config(receiver.url()), secrets=dict.fromkeys(["admin-key", "stripe", "destination"]))
+def test_stack_deploys_before_its_secrets_exist_and_says_what_is_left(stack):
     assert f"{stack.outputs['Url']}/in/stripe" in stack.printed
     assert f"hookhaven secret get admin-key --stack {stack.name}" in stack.printed
     assert f"hookhaven secret set stripe --stack {stack.name}" in stack.printed

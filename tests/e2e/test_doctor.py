@@ -47,14 +47,18 @@ def test_unset_secret_and_unheard_alarms_are_found_and_once_mended_nothing_is(st
 
 def test_stopped_sweeper_is_found_and_its_schedule_starts_it_again(stack):
     # In place of waiting five minutes.
-    heartbeat = {"pk": {"S": "sweeper"}, "sk": {"S": "heartbeat"}, "v": {"N": "1"}}
-    heartbeat["data"] = {"S": json.dumps({"at": "2020-01-01T00:00:00Z"})}
-    aws("dynamodb").put_item(TableName=stack.outputs["Table"], Item=heartbeat)
+    table, key = stack.outputs["Table"], {"pk": {"S": "sweeper"}, "sk": {"S": "heartbeat"}}
+    old = key | {"v": {"N": "1"}, "data": {"S": json.dumps({"at": "2020-01-01T00:00:00Z"})}}
+    aws("dynamodb").put_item(TableName=table, Item=old)
     assert "SweeperSweep" in found(stack, "sweeper")
+
+    def has_swept():
+        return aws("dynamodb").get_item(TableName=table, Key=key)["Item"] != old
 
     aws("events").enable_rule(Name=stack.rule("SweeperSweep"))
     try:
-        eventually(lambda: found(stack, "sweeper") == "", timeout=200, pause=2)
+        eventually(has_swept, timeout=200)
+        eventually(lambda: found(stack, "sweeper") == "", pause=2)
     finally:
         aws("events").disable_rule(Name=stack.rule("SweeperSweep"))
 

@@ -1,12 +1,19 @@
 """Several stacks, changed stacks and replaced stacks."""
 
+import pytest
+
 from harness import ADMIN_KEY, config, eventually, incompressible, stripe_event
 from harness.support import repeating
 
 
-def test_two_stacks_share_no_event_or_secret(deploy, receiver):
+@pytest.fixture(scope="module")
+def production(deploy, receiver):
+    """The file's last test deletes it."""
+    return deploy(config(receiver.url("/production")))
+
+
+def test_two_stacks_share_no_event_or_secret(production, deploy, receiver):
     secret, key = "whsec_only_for_staging", "admin-key-only-for-staging-0123456789"
-    production = deploy(config(receiver.url("/production")))
     staging = deploy(config(receiver.url("/staging")), secrets={"stripe": secret, "admin-key": key})
     shared = {name for name, value in production.outputs.items() if staging.outputs[name] == value}
     assert shared == {"DeployedNames", "ProcessorTimeout", "VisibilityTimeout"}
@@ -47,20 +54,21 @@ def test_redeploy_with_a_changed_config_under_traffic_loses_nothing(deploy, rece
     stack.sweep_until(lambda: acknowledged <= {request.event_id for request in receiver.requests()})
 
 
-def test_new_stack_that_adopts_a_deleted_ones_storage_finishes_its_work_and_knows_its_duplicates(deploy, receiver):
-    old = deploy(config(receiver.url("/old")))
+def test_new_stack_that_adopts_a_deleted_ones_storage_finishes_its_work_and_knows_its_duplicates(
+    production, deploy, receiver
+):
     finished_id, finished = stripe_event()
-    old.accept(finished)
-    old.wait_for("delivered", finished_id)
+    production.accept(finished)
+    production.wait_for("delivered", finished_id)
     pending = dict([stripe_event(), stripe_event(padding=incompressible(600_000))])
-    with old.stopped("QueueToProcessor"):
+    with production.stopped("QueueToProcessor"):
         for body in pending.values():
-            old.accept(body)
-        old.delete()
+            production.accept(body)
+        production.delete()
 
     kept = ["Table", "Bucket", "EncryptionKey", "OutboxTable", "OutboxStreamArn"]
-    new = deploy(config(receiver.url("/new")), **{f"Existing{name}": old.outputs[name] for name in kept})
-    assert [new.outputs[name] for name in kept] == [old.outputs[name] for name in kept]
+    new = deploy(config(receiver.url("/new")), **{f"Existing{name}": production.outputs[name] for name in kept})
+    assert [new.outputs[name] for name in kept] == [production.outputs[name] for name in kept]
     new.accept(finished)
 
     new.sweep_until(lambda: len(receiver.requests(path="/new")) >= len(pending))

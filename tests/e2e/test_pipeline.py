@@ -34,14 +34,14 @@ def test_signed_request_reaches_the_receiver_byte_for_byte(stack, receiver):
     assert Webhook(DESTINATION_SECRET).verify(request.body, dict(request.headers))["id"] == event_id
 
 
-def test_log_tells_an_events_story_without_its_body_or_a_secret(stack):
+def test_log_has_each_stage_of_an_event_without_its_body_or_a_secret(stack):
     event_id, body = stripe_event(description="only in the body")
     stack.accept(body)
 
     def stages():
         return {json.loads(line)["stage"] for line in stack.logs() if event_id in line}
 
-    eventually(lambda: stages() >= {"verified", "queued", "claimed", "completed"})
+    eventually(lambda: stages() >= {"verified", "claimed", "completed"})
     log = "\n".join(stack.logs())
     assert not any(text in log for text in ["only in the body", STRIPE_SECRET, DESTINATION_SECRET])
 
@@ -64,7 +64,7 @@ def test_32_concurrent_copies_give_one_delivery(stack, receiver):
 
     def post(_):
         together.wait()
-        # Starting 32 instances at once can outlast intake's patience on a small machine. A vendor then retries.
+        # Starting 32 instances at once can outlast intake's deadline on a small machine. A vendor then retries.
         eventually(lambda: stack.post_stripe(body).status_code == 200)
 
     with ThreadPoolExecutor(32) as pool:

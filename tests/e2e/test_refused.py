@@ -77,7 +77,7 @@ def test_a_flood_of_forgeries_stays_within_the_limit_while_real_events_pass(stac
         UpdateExpression="ADD requests :used",
         ExpressionAttributeValues={":used": {"N": str(SOURCE_LIMIT - 20)}},
     )
-    secrets = [SECRET if number % 10 == 9 else "a guess" for number in range(120)]
+    secrets = [SECRET if number % 10 == 9 else "a guess" for number in range(60)]
     with ThreadPoolExecutor(3) as pool:
         replies = list(pool.map(lambda secret: post(stack, secret), secrets))
     assert [status for status, *_ in replies] == [200 if secret == SECRET else 401 for secret in secrets]

@@ -53,8 +53,7 @@ def test_200_whose_body_stalls_past_the_timeout_is_a_success(dev, receiver, stal
     gateway = dev(config(stalling_url, 'timeout = "3s"\n'))
     event_id, body = stripe_event()
     gateway.accept(body)
-    gateway.wait_for("delivered", event_id)
-    assert [attempt["status"] for attempt in gateway.delivery(event_id)["attempts"]] == [200]
+    assert [attempt["status"] for attempt in gateway.wait_for("delivered", event_id)["attempts"]] == [200]
     assert len(receiver.requests(event_id=event_id)) == 1
 
 
@@ -86,7 +85,8 @@ def test_backlog_of_a_paused_and_limited_destination_is_released_oldest_first_an
     stack.cli("pause", "app")
     for body in events.values():
         stack.accept(body)
-    eventually(lambda: all(stack.delivery(event_id).get("held") for event_id in events))
+    for event_id in events:
+        eventually(lambda event_id=event_id: stack.delivery(event_id).get("held"))
     stack.cli("resume", "app")
     stack.wait_for("delivered", list(events)[-1])
     assert [one.event_id for one in receiver.requests(path="/limited") if one.event_id in events] == list(events)

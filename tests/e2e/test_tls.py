@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import DESTINATION_SECRET, config, stripe_event, tls
+from harness import config, stripe_event, tls
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_listen_and_probe_reach_a_self_signed_handler_and_send_what_the_destinat
     (certs / "script.js").write_text("export default (event) => ({ body: { id: event.id } })")
     more = f'transform = "{certs}/script.js"\nheaders = {{ x-team = {{ value = "billing" }} }}'
     with contextlib.closing(tls.receiver(certs, "self-signed")) as server:
-        gateway = dev(config(server.url("/untrusted"), more), secrets={"destination": DESTINATION_SECRET})
+        gateway = dev(config(server.url("/untrusted"), more))
         event_id, body = stripe_event()
         gateway.accept(body)
         with gateway.running("listen", server.url("/listen"), "--destination", "app", "--since", "1h"):

@@ -1,5 +1,7 @@
 //! Calls to the gateway's API.
 
+use std::sync::Arc;
+
 use axum::body::{Body, to_bytes};
 use bytes::Bytes;
 use http::{HeaderMap, Request};
@@ -53,7 +55,8 @@ impl World {
 
     /// Makes any request to the api function.
     pub async fn http(&self, request: Request<Body>) -> ApiReply {
-        let router = hookhaven_api::router(self.gateway.operations(), std::sync::Arc::new(self.processor()));
+        let build = || hookhaven_api::router(self.gateway.operations(), Arc::new(self.processor()));
+        let router = self.router.get_or_init(build).clone();
         let Ok(response) = router.oneshot(request).await;
         let (head, body) = response.into_parts();
         ApiReply {

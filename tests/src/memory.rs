@@ -1,4 +1,4 @@
-//! A bucket, a log and a notice board in memory.
+//! A bucket, a log and the topic for notices, in memory.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

@@ -13,13 +13,18 @@ impl World {
     /// Registers `https://HOST/hooks` for every type.
     pub async fn add_endpoint(&self, tenant: &str, host: &str) -> Keyed {
         let settings = Settings { url: Some(format!("https://{host}/hooks")), ..Settings::default() };
+        self.register(tenant, Registration { settings, ..Registration::default() }).await
+    }
+
+    /// Registers any endpoint.
+    pub async fn register(&self, tenant: &str, registration: Registration) -> Keyed {
         endpoints::create(
             &self.gateway.context(),
             &self.gateway.secrets,
             &*self.gateway.endpoint_network,
             &Caller::admin("test"),
             &tenant.parse().unwrap(),
-            Registration { settings, ..Registration::default() },
+            registration,
         )
         .await
         .unwrap()

@@ -1,8 +1,9 @@
 //! The gateway, its surroundings, and the steps that tests take.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use axum::Router;
 use futures::future::join_all;
 use hookhaven_config::{Config, SecretRef};
 use hookhaven_gateway::delivery::{Capacity, Incoming, Processor};
@@ -60,6 +61,8 @@ pub struct World {
     pub time_limit: Duration,
     /// Holds the secrets.
     pub folder: TempDir,
+    /// The API, which is slow to build. It keeps the `gateway` and `handlers` of its first call until the next deploy.
+    pub(crate) router: OnceLock<Router>,
 }
 
 impl World {
@@ -90,7 +93,7 @@ impl World {
         };
         gateway.secrets.set(LOCAL_ENCRYPTION_KEY, &standard::secret_from(rand::random())).await.unwrap();
         let handlers = Handlers::new();
-        let mut world = Self {
+        let world = Self {
             gateway,
             table,
             queue,
@@ -102,14 +105,20 @@ impl World {
             processors: 2,
             time_limit: REPLY_WITHIN,
             folder,
+            router: OnceLock::new(),
         };
-        world.deploy(config).await;
+        world.generate_secrets().await;
         world
     }
 
     /// Changes the config.
     pub async fn deploy(&mut self, config: &str) {
         self.gateway.config = Arc::new(parse(config));
+        self.router = OnceLock::new();
+        self.generate_secrets().await;
+    }
+
+    async fn generate_secrets(&self) {
         for (_, reference) in self.gateway.config.secret_refs() {
             if let (SecretRef::Stored(name), Err(_)) = (reference, self.gateway.secrets.get(reference).await) {
                 self.gateway.secrets.set(name, &standard::secret_from(rand::random())).await.unwrap();
@@ -125,6 +134,11 @@ impl World {
     /// What `secret:NAME` holds.
     pub async fn secret(&self, name: &str) -> Secret {
         self.gateway.secrets.get(&SecretRef::Stored(name.to_owned())).await.unwrap()
+    }
+
+    /// Stores `secret:NAME`.
+    pub async fn set_secret(&self, name: &str, value: &str) {
+        self.gateway.secrets.set(name, &Secret::new(value).unwrap()).await.unwrap();
     }
 
     /// A request as the source's vendor would sign it. Without a body, one is made from the id and type.
@@ -231,9 +245,14 @@ impl World {
 
     /// Runs the gateway for this long, with a sweep after each minute.
     pub async fn run_for(&self, span: Duration) {
+        self.run_sweeping_every(minutes(1), span).await;
+    }
+
+    /// The same with a sweep after each `gap`. A sweep is some sixty calls, so a long wait should have few.
+    pub async fn run_sweeping_every(&self, gap: Duration, span: Duration) {
         let end = Instant::now() + span;
         while Instant::now() < end {
-            let next_sweep = end.min(Instant::now() + minutes(1));
+            let next_sweep = end.min(Instant::now() + gap);
             self.process_until(next_sweep).await;
             sleep_until(next_sweep).await;
             self.sweep().await;

@@ -13,7 +13,8 @@ use hookhaven_gateway::delivery::destinations::{AttemptOutcome, Verdict};
 use hookhaven_services::aws::Aws;
 use hookhaven_services::error::{SharedCause, is_closed_connection};
 
-/// Errors about the message itself, which no retry can mend. A missing target or right is a bad deploy, and is retried.
+/// Errors about the message itself, which no retry can fix. A missing target or permission is a bad deploy, and is
+/// retried.
 const PERMANENT: [&str; 5] = [
     "InvalidMessageContents",
     "InvalidRequestContentException",
@@ -28,7 +29,7 @@ pub(super) struct Clients(pub Arc<Aws>);
 impl Clients {
     /// Settings for the ARN's region.
     pub fn config_for(&self, arn: &str) -> SdkConfig {
-        self.config_in(Some(Region::new(arn.split(':').nth(3).unwrap_or_default().to_owned())))
+        self.config_in(Some(Region::new(arn_part(arn, 3).to_owned())))
     }
 
     /// An attempt is one call, bounded by its destination's own timeout.
@@ -36,6 +37,11 @@ impl Clients {
         let config = self.0.config().to_builder().region(region);
         config.retry_config(RetryConfig::disabled()).timeout_config(TimeoutConfig::disabled()).build()
     }
+}
+
+/// One part of `arn:PARTITION:SERVICE:REGION:ACCOUNT:NAME`, counted from 0.
+pub(super) fn arn_part(arn: &str, index: usize) -> &str {
+    arn.split(':').nth(index).unwrap_or_default()
 }
 
 pub(super) fn verdict_for(code: Option<&str>) -> Verdict {

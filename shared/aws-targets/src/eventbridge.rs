@@ -31,7 +31,7 @@ impl Buses {
         let exists = async {
             match check(clients, arn).await {
                 Err(error) if error.is_missing() => Err(failure(error)),
-                // Another account's bus often allows only `PutEvents`, and that right ends with the bus's own policy.
+                // Another account's bus often allows only `PutEvents`, which ends with the bus's own policy.
                 Err(error) if !error.is_denied() => {
                     Err(AttemptOutcome::not_sent(format!("could not check that the bus exists: {error}")))
                 }

@@ -1,7 +1,7 @@
 //! The destinations that are services of AWS, behind the gateway's [`AwsTargets`].
 //!
 //! Each kind is one file with two functions. `send` makes an attempt, and `check` asks whether the target is there. The
-//! template grants the right to check together with the right to send.
+//! template grants the permission to check together with the permission to send.
 
 mod client;
 mod eventbridge;
@@ -69,7 +69,7 @@ impl AwsTargets for Targets {
             Check::Destinations.found(format!("destinations.{}: {problem}: {error}", destination.name), fix_for(&error))
         };
         Some(match destination.kind {
-            // Delivery goes on without this right.
+            // Delivery goes on without this permission.
             DestinationKind::EventBridge { .. } | DestinationKind::S3(_) if error.is_denied() => {
                 found(format!("cannot check that {target} exists")).as_warning()
             }

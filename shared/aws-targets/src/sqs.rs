@@ -6,7 +6,7 @@ use hookhaven_gateway::Context;
 use hookhaven_gateway::delivery::destinations::envelope::QueueMessage;
 use hookhaven_gateway::delivery::destinations::{AttemptOutcome, Outgoing};
 
-use crate::client::{CallError, Clients, failure};
+use crate::client::{CallError, Clients, arn_part, failure};
 
 /// A queue takes up to 1 MiB, but one made before that was raised keeps this limit.
 const LARGEST: usize = 256 * 1024;
@@ -32,13 +32,13 @@ pub(super) async fn send(
 }
 
 pub(super) async fn check(clients: &Clients, arn: &str) -> Result<(), CallError> {
-    let part = |index| arn.split(':').nth(index).unwrap_or_default();
-    let get = aws_sdk_sqs::Client::new(&clients.config_for(arn)).get_queue_url().queue_name(part(5));
-    Ok(get.queue_owner_aws_account_id(part(4)).send().await.map(drop)?)
+    let (account, name) = (arn_part(arn, 4), arn_part(arn, 5));
+    let get = aws_sdk_sqs::Client::new(&clients.config_for(arn)).get_queue_url().queue_name(name);
+    Ok(get.queue_owner_aws_account_id(account).send().await.map(drop)?)
 }
 
 fn url_of(arn: &str) -> String {
-    let part = |index| arn.split(':').nth(index).unwrap_or_default();
-    let domain = if part(1) == "aws-cn" { "amazonaws.com.cn" } else { "amazonaws.com" };
-    format!("https://sqs.{}.{domain}/{}/{}", part(3), part(4), part(5))
+    let [partition, region, account, name] = [1, 3, 4, 5].map(|index| arn_part(arn, index));
+    let domain = if partition == "aws-cn" { "amazonaws.com.cn" } else { "amazonaws.com" };
+    format!("https://sqs.{region}.{domain}/{account}/{name}")
 }

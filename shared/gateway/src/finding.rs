@@ -1,4 +1,4 @@
-//! Something that is wrong with a gateway, and the way to mend it. `status` and `doctor` both report these.
+//! Something that is wrong with a gateway, and how to fix it. `status` and `doctor` both report these.
 
 use hookhaven_config::SecretRef;
 use serde::{Deserialize, Serialize};

@@ -19,7 +19,7 @@ mod caller;
 mod context;
 pub mod delivery;
 mod error;
-pub mod events;
+mod events;
 mod finding;
 pub mod inbound;
 pub mod operate;

@@ -114,8 +114,10 @@ impl Paging {
 
 /// The number of items that a request's `limit` asks for.
 pub(crate) fn page_size(limit: Option<usize>) -> OperationResult<usize> {
-    let limit = Some(limit.unwrap_or(USUAL_PAGE)).filter(|limit| (1..=LARGEST_PAGE).contains(limit));
-    limit.ok_or_else(|| OperationError::invalid(format!("`limit` is from 1 to {LARGEST_PAGE}")))
+    match limit.unwrap_or(USUAL_PAGE) {
+        limit @ 1..=LARGEST_PAGE => Ok(limit),
+        _ => Err(OperationError::invalid(format!("`limit` is from 1 to {LARGEST_PAGE}"))),
+    }
 }
 
 /// Refuses a period that ends before it begins.
@@ -177,8 +179,12 @@ impl Candidates {
         loop {
             let hits = entries.next().await?;
             found.next = hits.last().filter(|_| entries.has_more()).map(|hit| hit.position.clone());
-            let numbered = hits.into_iter().zip(found.examined + 1..).inspect(|_| found.examined += 1);
-            found.hits.extend(numbered.filter(|(hit, _)| passes(hit)));
+            for hit in hits {
+                found.examined += 1;
+                if passes(&hit) {
+                    found.hits.push((hit, found.examined));
+                }
+            }
             let is_enough = found.hits.len() >= EXAMINED || found.examined >= SIFTED || Instant::now() >= stop_at;
             if found.next.is_none() || is_enough {
                 return Ok(found);

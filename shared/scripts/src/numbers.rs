@@ -22,11 +22,12 @@ pub(crate) fn inexact(json: &str) -> BTreeSet<&str> {
             }
             at += 1;
         } else if matches!(byte, b'-' | b'0'..=b'9') {
-            at += bytes[at..]
-                .iter()
-                .take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'))
-                .count();
-            found.extend(Some(&json[start..at]).filter(|number| !is_exact(number)));
+            let is_in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
+            at += bytes[at..].iter().take_while(is_in_number).count();
+            let number = &json[start..at];
+            if !is_exact(number) {
+                found.insert(number);
+            }
         }
     }
     found

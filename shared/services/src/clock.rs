@@ -21,7 +21,15 @@ impl Clock {
 
     /// The present moment.
     pub fn now(&self) -> Timestamp {
-        let now = (self.0)();
-        Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
+        to_milliseconds((self.0)())
     }
+}
+
+/// The machine's time, to the millisecond.
+pub(crate) fn system_time() -> Timestamp {
+    to_milliseconds(Timestamp::now())
+}
+
+fn to_milliseconds(time: Timestamp) -> Timestamp {
+    Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time)
 }

@@ -1,4 +1,4 @@
-"""One headless Chromium, and one gateway for the tests that can keep apart by event type or tenant."""
+"""One headless Chromium, and for each file one gateway, whose tests keep apart by event type or tenant."""
 
 import contextlib
 
@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from harness import ROOT, config, run
 from harness.console import OUTBOUND
-from harness.gateway import Local
+from harness.gateway import local_gateways
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
@@ -51,16 +51,7 @@ def page(new_page):
 @pytest.fixture(scope="module")
 def start(binary, tmp_path_factory):
     """As `dev`, but the gateway lasts to the file's end."""
-    with contextlib.ExitStack() as running:
-
-        def start(config_text, secrets=None):
-            gateway = Local(binary, tmp_path_factory.mktemp("dev"))
-            gateway.config.write_text(config_text)
-            gateway.store_secrets(secrets)
-            gateway.start()
-            running.callback(gateway.stop)
-            return gateway
-
+    with local_gateways(binary, tmp_path_factory) as start:
         yield start
 
 

@@ -157,7 +157,7 @@ def test_dead_letters_are_replayed_to_another_destination(page, gateway, receive
 
 def test_double_click_pauses_once_and_the_notice_has_a_button_that_resumes(page, gateway):
     def state():
-        return next(one["state"] for one in gateway.json("status")["destinations"] if one["name"] == "spare")
+        return next(one["state"] for one in gateway.get("/status")["destinations"] if one["name"] == "spare")
 
     open_console(page, gateway, key=KEYS["on-call"])
     page.get_by_role("button", name="Pause spare").dblclick(delay=200)

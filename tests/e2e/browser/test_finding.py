@@ -145,13 +145,10 @@ def test_json_body_downloads_as_json_byte_for_byte(page, gateway):
     assert download.value.path().read_bytes() == body
 
 
-def test_event_shows_what_a_transformation_makes_of_it(page, dev, receiver):
-    gateway = dev(config(receiver.url()))
-    gateway.stop()
-    script = "export default (event) => ({ body: { text: `Paid by ${event.body.data.object.name}` } })"
-    (gateway.folder / "chat.js").write_text(script)
-    gateway.config.write_text(config(receiver.url(), 'transform = "chat.js"'))
-    gateway.start()
+def test_event_shows_what_a_transformation_makes_of_it(page, dev, receiver, tmp_path):
+    script = tmp_path / "chat.js"
+    script.write_text("export default (event) => ({ body: { text: `Paid by ${event.body.data.object.name}` } })")
+    gateway = dev(config(receiver.url(), f'transform = "{script}"'))
     send(gateway, 1)
     open_console(page, gateway, "events")
     rows(page).get_by_role("link").click()

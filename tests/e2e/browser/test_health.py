@@ -35,7 +35,7 @@ def test_waiting_deliveries_show_and_a_replay_changes_the_figures(page, dev, rec
 
     gateway.cli("pause", "app")
     send(gateway, 15)
-    eventually(lambda: gateway.json("status")["destinations"][0]["held"] == 15)
+    eventually(lambda: gateway.get("/status")["destinations"][0]["held"] == 15)
     next_refresh(page)
     expect(total(page, "Receiving", "Delivered")).to_have_text("25%")
     expect(total(page, "Receiving", "Waiting")).to_have_text("15")
@@ -52,7 +52,7 @@ def test_each_problem_shows_its_cause_and_leads_to_it(page, dev, receiver):
     send(gateway, 3, "customer.created")
     for _ in range(30):
         assert gateway.post_stripe(stripe_event()[1], secret="whsec_rotated").status_code == 401
-    eventually(lambda: len(gateway.json("status")["findings"]) == 4)
+    eventually(lambda: len(gateway.get("/status")["findings"]) == 4)
 
     open_console(page, gateway)
     for name, verdict in [("stripe", "Refusing"), ("app", "Missing field"), ("crm", "Failing")]:
@@ -79,7 +79,7 @@ def test_each_problem_shows_its_cause_and_leads_to_it(page, dev, receiver):
 
 
 def test_notice_of_a_silent_source_leads_to_that_source(page, gateway):
-    status = gateway.api("GET", "/status").json()
+    status = gateway.get("/status")
     finding = {"check": "sources", "condition": "silent", "severity": "error", "sources": ["stripe"]}
     status["findings"] = [finding | {"problem": "stripe has gone silent", "fix": "Check the vendor's settings"}]
     page.route("**/api/v1/status", lambda route: route.fulfill(json=status))
@@ -111,7 +111,7 @@ def test_sending_has_figures_of_its_own_without_test_events(page, dev, receiver)
 
 
 def test_capped_figures_say_so_and_another_destinations_do_not(page, gateway):
-    status = gateway.api("GET", "/status").json()
+    status = gateway.get("/status")
     [app] = status["destinations"]
     status["destinations"] = [app | {"held": 1000, "failing": 3, "capped": True}, app | {"name": "crm", "failing": 10}]
     page.route("**/api/v1/status", lambda route: route.fulfill(json=status))

@@ -64,10 +64,9 @@ def listed(gateway, path, **query):
     """Every item of one of the API's lists."""
     items, cursor = [], None
     while True:
-        reply = gateway.api("GET", path, params=query | {"limit": 250, "cursor": cursor})
-        assert reply.ok, reply.text
-        items += reply.json()["items"]
-        if not (cursor := reply.json()["next"]):
+        page = gateway.get(path, **query, limit=250, cursor=cursor)
+        items += page["items"]
+        if not (cursor := page["next"]):
             return items
 
 

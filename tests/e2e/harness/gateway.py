@@ -91,6 +91,12 @@ class Gateway:
         headers = {"authorization": f"Bearer {key}"}
         return requests.request(method, f"{self.url}/api/v1{path}", headers=headers, timeout=60, **options)
 
+    def get(self, path, **query):
+        """The JSON at a path of the API. A loop should poll this, and not a command, which costs a process."""
+        reply = self.api("GET", path, params=query)
+        assert reply.ok, reply.text
+        return reply.json()
+
     def post(self, source, body, headers):
         return requests.post(f"{self.url}/in/{source}", data=body, headers=headers, timeout=60)
 
@@ -104,7 +110,7 @@ class Gateway:
                 self.set_secret(name, value)
 
     def accept(self, body, **options):
-        """Posts a signed Stripe event, which must be acknowledged. A slow emulator can outlast intake's patience."""
+        """Posts a signed Stripe event, which must be acknowledged. A slow emulator can outlast intake's deadline."""
         for _ in range(3):
             reply = self.post_stripe(body, **options)
             if reply.status_code != 503:
@@ -112,13 +118,19 @@ class Gateway:
         assert reply.status_code == 200, reply.text
 
     def delivery(self, event_id, destination="app", source="stripe"):
-        """The delivery as `events show` gives it, or an empty one before the event is routed."""
-        deliveries = self.json("events", "show", source, event_id)["deliveries"]
+        """The delivery with its attempts, or an empty one before the event is routed."""
+        [event] = self.get("/events", source=source, id=event_id)["items"]
+        deliveries = self.get(f"/events/{event['webhook_id']}")["deliveries"]
         return next((d for d in deliveries if d["destination"] == destination), {})
 
     def wait_for(self, state, event_id, timeout=60, **which):
-        eventually(lambda: self.delivery(event_id, **which).get("state") == state, timeout)
-        return self.delivery(event_id, **which)
+        """The delivery, once it is in this state."""
+
+        def in_state():
+            delivery = self.delivery(event_id, **which)
+            return delivery.get("state") == state and delivery
+
+        return eventually(in_state, timeout)
 
 
 class Local(Gateway):
@@ -146,3 +158,19 @@ class Local(Gateway):
         """Signals the process, and returns its exit code."""
         self.process.send_signal(how)
         return self.process.wait(30)
+
+
+@contextlib.contextmanager
+def local_gateways(binary, folders):
+    """Yields `start(config_text, secrets={...})`, which gives a running `Local`. All of them end with the block."""
+    with contextlib.ExitStack() as running:
+
+        def start(config_text, secrets=None, binary=binary):
+            gateway = Local(binary, folders.mktemp("dev"))
+            gateway.config.write_text(config_text)
+            gateway.store_secrets(secrets)
+            gateway.start()
+            running.callback(gateway.stop)
+            return gateway
+
+        yield start

@@ -1,6 +1,7 @@
 """Waiting, running programs, and the environment that keeps every AWS client on loopback."""
 
 import contextlib
+import functools
 import json
 import os
 import socket
@@ -56,6 +57,7 @@ def run(*command, check=True, input="", env=None, **options):
     return result
 
 
+@functools.cache
 def tool(name):
     """The folder of a pinned tool's programs, which is installed on first use."""
     run(ROOT / "scripts/install-tool", name)

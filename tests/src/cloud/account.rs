@@ -1,6 +1,6 @@
 //! The four functions in the simulated account. Each instance has its own cache of secrets, as on Lambda.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hookhaven_config::SecretRef;
 use hookhaven_gateway::Handlers;
@@ -15,9 +15,9 @@ use tokio::time::sleep;
 use super::lambda::{Function, Lambda};
 use super::limits::{Latency, Limits};
 use crate::world::receive;
-use crate::{FakeQueue, FakeSecretStore, TURN, World, lock, seconds};
+use crate::{FakeQueue, FakeSecretStore, TURN, World, seconds};
 
-/// One deploy's config and instances.
+/// The stack's config, and each function's instances.
 pub(super) struct Deploy {
     gateway: Gateway,
     handlers: Handlers,
@@ -29,21 +29,21 @@ pub(super) struct Deploy {
 
 impl Deploy {
     /// Copies the world's secrets into `store`.
-    pub async fn of(world: &World, store: &FakeSecretStore) -> Arc<Self> {
+    pub async fn of(world: &World, store: &FakeSecretStore) -> Self {
         store.set(LOCAL_ENCRYPTION_KEY, world.secret(LOCAL_ENCRYPTION_KEY).await.expose());
         for (_, reference) in world.gateway.config.secret_refs() {
             if let SecretRef::Stored(name) = reference {
                 store.set(name, world.secret(name).await.expose());
             }
         }
-        Arc::new(Self {
+        Self {
             gateway: world.gateway.clone(),
             handlers: world.handlers.clone(),
             intake: Function::new("intake"),
             processor: Function::new("processor"),
             sweeper: Function::new("sweeper"),
             api: Function::new("api"),
-        })
+        }
     }
 
     fn instance(&self, store: &FakeSecretStore) -> Gateway {
@@ -58,12 +58,12 @@ pub(super) struct Account {
     pub lambda: Lambda,
     pub secrets: FakeSecretStore,
     pub dead_letters: Arc<FakeQueue>,
-    pub deploy: Mutex<Arc<Deploy>>,
+    pub deploy: Deploy,
 }
 
 impl Account {
     pub async fn receive(&self, source: &str, signed: &SignedRequest) -> Option<Reply> {
-        let deploy = lock(&self.deploy).clone();
+        let deploy = &self.deploy;
         let arrived_at = deploy.gateway.clock.now();
         let init = async {
             let intake = deploy.instance(&self.secrets).intake(REPLY_WITHIN);
@@ -75,7 +75,7 @@ impl Account {
     }
 
     pub async fn process(&self, batch: &[Incoming]) -> Option<Vec<bool>> {
-        let deploy = lock(&self.deploy).clone();
+        let deploy = &self.deploy;
         let init = async { deploy.instance(&self.secrets).processor(deploy.handlers.clone().into()) };
         let invocation = self.lambda.invoke(&deploy.processor, init).await?;
         Some(invocation.instance().process(batch, deploy.gateway.clock.now() + TURN).await)
@@ -83,7 +83,7 @@ impl Account {
 
     /// Lambda tries a throttled scheduled run again, until the template's minute for it has passed.
     pub async fn sweep(&self) {
-        let deploy = lock(&self.deploy).clone();
+        let deploy = &self.deploy;
         for wait in [0, 1, 2, 4, 8, 16] {
             sleep(seconds(wait)).await;
             if let Some(invocation) =
@@ -96,7 +96,7 @@ impl Account {
     }
 
     pub async fn in_api<T>(&self, work: impl AsyncFnOnce(&Gateway) -> T) -> Option<T> {
-        let deploy = lock(&self.deploy).clone();
+        let deploy = &self.deploy;
         let invocation = self.lambda.invoke(&deploy.api, async { deploy.instance(&self.secrets) }).await?;
         Some(work(invocation.instance()).await)
     }

@@ -5,7 +5,7 @@ use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, KeyPair};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hookhaven_tests::{Fault, Response, World, lock, minutes};
-use hookhaven_vendors::{Secret, SignedRequest};
+use hookhaven_vendors::SignedRequest;
 
 use crate::setup::{API, destination, each, event_ids, source};
 
@@ -17,8 +17,7 @@ impl SendGrid {
         let world =
             World::new(&(source("sendgrid", source_settings) + &destination("app", destination_settings))).await;
         let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_ASN1_SIGNING).unwrap();
-        let public = Secret::new(&BASE64_STANDARD.encode(pair.public_key().as_der().unwrap().as_ref())).unwrap();
-        world.gateway.secrets.set("sendgrid", &public).await.unwrap();
+        world.set_secret("sendgrid", &BASE64_STANDARD.encode(pair.public_key().as_der().unwrap().as_ref())).await;
         Self(world, pair)
     }
 
@@ -48,7 +47,7 @@ async fn batch_of_768_kb_costs_the_calls_of_one_large_event_and_every_item_is_de
     let sendgrid = SendGrid::new("", "").await;
     let world = &sendgrid.0;
     let item = |number| format!(r#"{{"sg_event_id":"{number}","event":"open","useragent":"{}"}}"#, "x".repeat(720));
-    let items: Vec<_> = (0..1_024).map(item).collect();
+    let mut items: Vec<_> = (0..1_024).map(item).collect();
     world.table.record();
     assert!(sendgrid.post(&items).await.len() > 768 * 1024);
     assert_eq!([lock(&world.bucket.0).len(), world.table.calls().len(), world.queue.bodies().len()], [1, 1, 1]);
@@ -56,7 +55,8 @@ async fn batch_of_768_kb_costs_the_calls_of_one_large_event_and_every_item_is_de
     world.finish().await;
     let mut delivered: Vec<_> =
         world.network.seen().iter().map(|seen| String::from_utf8(seen.call.body.to_vec()).unwrap()).collect();
-    delivered.sort_by_key(|body| items.iter().position(|item| item == body));
+    delivered.sort();
+    items.sort();
     assert!(delivered == items);
 }
 

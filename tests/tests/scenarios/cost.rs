@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use hookhaven_services::telemetry::Metric;
 use hookhaven_tests::{World, lock, minutes};
 use serde_json::Value;
 
@@ -109,6 +110,14 @@ async fn an_idle_sweep_makes_few_calls_and_writes_only_its_heartbeat_and_progres
         let (all, writes) = calls(&world, world.sweep()).await;
         assert!(all <= most && writes == 2, "{all} calls and {writes} writes");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_sweep_feeds_only_the_heartbeats_metric() {
+    let world = stripe_to_app("").await;
+    world.sweep().await;
+    let lines = lock(&world.log.lines);
+    assert_eq!(lines.iter().flat_map(|line| &line.metrics).collect::<Vec<_>>(), [&(Metric::SweeperHeartbeat, 1.0)]);
 }
 
 #[tokio::test(start_paused = true)]

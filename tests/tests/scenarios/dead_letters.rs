@@ -145,7 +145,7 @@ async fn unreadable_message_is_redriven_noted_and_kept_until_dismissed() {
     let world = stripe_to_app("").await;
     world.queue.push("not a message".into(), seconds(0), 0);
     world.finish().await;
-    world.run_for(minutes(40)).await;
+    world.run_sweeping_every(minutes(10), minutes(40)).await;
     assert_eq!(world.dead_letters.bodies(), ["not a message"]);
 
     let table = &world.gateway.table;

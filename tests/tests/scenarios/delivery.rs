@@ -126,7 +126,7 @@ async fn log_has_each_stage_without_a_body_a_reply_or_a_secret() {
     let lines = lock(&world.log.lines);
     let records = lines.iter().filter(|line| line.json.contains(r#""source":"stripe","event_id":"evt_1""#));
     let stages: Vec<_> = records.map(|line| line.stage).collect();
-    assert_eq!(stages, ["verified", "queued", "claimed", "failed", "claimed", "failed", "dead"]);
+    assert_eq!(stages, ["verified", "claimed", "failed", "claimed", "failed", "dead"]);
     for private in ["private", secrets[0].expose(), secrets[1].expose()] {
         assert!(lines.iter().all(|line| !line.json.contains(private)));
     }

@@ -17,7 +17,7 @@ pub fn file(name: &str) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1").join(name)).unwrap()
 }
 
-fn table_of_a_stack() -> FakeTable {
+pub fn table_of_a_stack() -> FakeTable {
     let table = FakeTable::default();
     for line in str::from_utf8(&file("table.jsonl")).unwrap().lines() {
         table.call("PutItem", json!({"Item": serde_json::from_str::<Value>(line).unwrap()}));

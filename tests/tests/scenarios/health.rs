@@ -2,7 +2,6 @@
 
 use hookhaven_services::telemetry::Metric;
 use hookhaven_tests::{Fault, Response, World, minutes, seconds};
-use hookhaven_vendors::Secret;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -89,7 +88,7 @@ async fn source_that_refuses_its_vendor_is_unhealthy_in_status_and_doctor_until_
     for number in 0..50 {
         requests.push(world.signed("github", &format!("guid-{number}"), "push", None).await);
     }
-    world.gateway.secrets.set("github", &Secret::new("a wrong secret").unwrap()).await.unwrap();
+    world.set_secret("github", "a wrong secret").await;
     for request in &requests {
         assert_eq!(world.post("github", request).await.status, 401);
     }
@@ -109,7 +108,7 @@ async fn source_that_refuses_its_vendor_is_unhealthy_in_status_and_doctor_until_
     .unwrap();
     assert!(on_a_stack.findings[0].fix.contains("`hookhaven secret set github --stack prod`"));
 
-    world.gateway.secrets.set("github", &right).await.unwrap();
+    world.set_secret("github", right.expose()).await;
     world.run_for(minutes(2)).await;
     assert_eq!((conditions(&world).await.len(), world.network.seen().len()), (0, 51));
 }
@@ -260,10 +259,11 @@ async fn forgotten_pause_becomes_an_error_and_its_age_is_measured() {
 async fn work_that_a_rate_has_held_for_an_hour_is_a_problem() {
     let world = stripe_to_app("rate = '1/h'").await;
     send_with(&world, 5, "a", json!({})).await;
-    world.run_for(minutes(55)).await;
-    assert_eq!(conditions(&world).await, [""; 0]);
-    world.run_for(minutes(10)).await;
-    assert_eq!(conditions(&world).await, ["held_long"]);
+    for (wait, expected) in [(53, vec![]), (8, vec!["held_long"])] {
+        sleep(minutes(wait)).await;
+        world.run_for(minutes(2)).await;
+        assert_eq!(conditions(&world).await, expected);
+    }
 }
 
 #[tokio::test(start_paused = true)]

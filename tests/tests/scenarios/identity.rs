@@ -11,7 +11,7 @@ use http::Method;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::setup::{API, destination, each, large_event, source};
+use crate::setup::{API, destination, each, large_event, source, with_header};
 
 async fn world(vendor: &str) -> World {
     World::new(&[API, &source(vendor, ""), &destination("app", "")].concat()).await
@@ -188,14 +188,6 @@ async fn mailgun_event_whose_write_was_retried_is_accepted_once() {
         world.finish().await;
         assert_eq!((world.log.values(Metric::Accepted).len(), world.network.seen().len()), (1, 1), "{fault:?}");
     }
-}
-
-/// The request with another value in a header, or without that header.
-fn with_header(request: &SignedRequest, name: &str, value: Option<&str>) -> SignedRequest {
-    let mut request = request.clone();
-    request.headers.retain(|(known, _)| known != name);
-    request.headers.extend(value.map(|value| (name.to_owned(), value.to_owned())));
-    request
 }
 
 #[tokio::test(start_paused = true)]

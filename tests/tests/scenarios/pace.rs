@@ -43,7 +43,7 @@ async fn ten_thousand_held_deliveries_hide_no_other_destinations_retry() {
         let held = Delivery::new(&event, Target::Destination("paused".into()), world.now());
         world.gateway.table.create(held.held(world.gateway.context().moment()).unwrap()).await.unwrap();
     }
-    world.run_for(minutes(25)).await;
+    world.run_sweeping_every(minutes(5), minutes(25)).await;
     assert_eq!(world.states("stripe", "evt_0").await, ["delivered", "pending"]);
     assert_eq!(world.log.stage("woken").len(), 1);
 }

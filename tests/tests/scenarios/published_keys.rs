@@ -7,12 +7,11 @@ use axum::response::Redirect;
 use axum::routing::get;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use futures::future::join_all;
-use hookhaven_gateway::inbound::intake::{Arrival, Intake};
+use hookhaven_gateway::inbound::intake::Intake;
 use hookhaven_gateway::inbound::keys::{FetchError, fetch_keys};
 use hookhaven_services::transport::Network;
 use hookhaven_tests::{Response, Seen, World, minutes, seconds};
-use hookhaven_vendors::{LARGEST_KEY_DOCUMENT, Request, SignedRequest};
-use http::{HeaderMap, HeaderName, Method};
+use hookhaven_vendors::{LARGEST_KEY_DOCUMENT, SignedRequest};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -20,10 +19,7 @@ use crate::vectors::named;
 
 /// Posts to an intake that outlives the request, as a warm Lambda instance does.
 async fn post(world: &World, intake: &Intake, signed: &SignedRequest) -> u16 {
-    let header = |(name, value): &(String, String)| (HeaderName::try_from(name).unwrap(), value.try_into().unwrap());
-    let headers: HeaderMap = signed.headers.iter().map(header).collect();
-    let request = Request { method: &Method::POST, query: "", headers: &headers, body: &signed.body };
-    intake.receive(&Arrival { source: "in", request, peer: None, at: world.now() }).await.status
+    world.post_to(intake, "in", signed).await.status
 }
 
 fn intake(world: &World) -> Intake {
@@ -136,7 +132,7 @@ async fn another_accounts_valid_signature_is_refused_until_the_source_names_that
         let vector = named(name);
         let mut world = vector.world().await;
         assert_eq!(world.post("in", &vector.request()).await.status, 401, "{name}");
-        world.run_for(minutes(20)).await;
+        world.run_sweeping_every(minutes(4), minutes(20)).await;
         assert_eq!(deliveries(&world), 0);
         assert_eq!(world.get("/status").await["healthy"], false);
 

@@ -79,7 +79,7 @@ async fn event_of_the_same_source_is_queued_and_retried_as_usual() {
     let world = world_of("slack", RELAYS, "", Response::status(500).body("no")).await;
     let reply = world.post("slack", &world.signed("slack", "Ev1", "app_mention", None).await).await;
     assert_eq!((reply.status, reply.body.len(), world.network.count()), (200, 0, 0));
-    world.run_for(minutes(30)).await;
+    world.run_sweeping_every(minutes(10), minutes(30)).await;
     assert!(world.network.seen_by("bot").len() > 2);
 }
 

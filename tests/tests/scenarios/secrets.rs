@@ -6,14 +6,12 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use hookhaven_config::SecretRef;
-use hookhaven_gateway::inbound::intake::{Arrival, Intake, REPLY_WITHIN};
+use hookhaven_gateway::inbound::intake::{Intake, REPLY_WITHIN};
 use hookhaven_local::Gateway;
 use hookhaven_services::clock::Clock;
-use hookhaven_services::secrets::LOCAL_ENCRYPTION_KEY;
-use hookhaven_services::secrets::{Lookup, SecretError, Secrets};
+use hookhaven_services::secrets::{LOCAL_ENCRYPTION_KEY, Lookup, SecretError, Secrets};
 use hookhaven_tests::{FakeSecretStore, Fault, World, clock, minutes, seconds};
-use hookhaven_vendors::{Request, Sample, Secret};
-use http::{HeaderMap, Method};
+use hookhaven_vendors::{Sample, Secret};
 use jiff::Timestamp;
 use tokio::time::sleep;
 
@@ -150,10 +148,7 @@ async fn post(world: &World, intake: &Intake, secret: &str, number: u64) -> u16 
     let sample = Sample { id: &format!("evt_{number}"), event_type: Some("push"), body: None, now: world.now() };
     let signed =
         world.gateway.config.sources["github"].verifier.sample(&Secret::new(secret).unwrap(), &sample).unwrap();
-    let headers: HeaderMap =
-        signed.headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-    let request = Request { method: &Method::POST, query: "", headers: &headers, body: &signed.body };
-    intake.receive(&Arrival { source: "github", request, peer: None, at: world.now() }).await.status
+    world.post_to(intake, "github", &signed).await.status
 }
 
 #[tokio::test(start_paused = true)]

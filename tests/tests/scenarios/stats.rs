@@ -51,7 +51,7 @@ fn traffic(stats: &Value) -> Value {
 }
 
 /// The counts that are not zero.
-fn fates(deliveries: &Value) -> Value {
+fn nonzero(deliveries: &Value) -> Value {
     let counts = deliveries.as_object().unwrap().iter().filter(|(name, count)| !name.ends_with("_ms") && **count != 0);
     counts.map(|(name, count)| (name, count.clone())).collect()
 }
@@ -73,7 +73,7 @@ async fn each_event_counts_once_before_and_after_its_minute_is_rolled_up() {
         for range in [Range::Day, Range::Week] {
             let stats = stats(&world, range).await;
             assert_eq!(traffic(&stats), json!({"2026-12-07T12:00:00Z": {"stripe": 4, "github": 2}}));
-            assert_eq!(fates(&stats["destinations"]["app"]), json!({"delivered": 6}));
+            assert_eq!(nonzero(&stats["destinations"]["app"]), json!({"delivered": 6}));
             assert_eq!((&stats["sampled"], &stats["uncounted_since"]), (&json!(false), &Value::Null));
         }
         world.run_for(minutes(1)).await;
@@ -99,7 +99,7 @@ async fn a_later_death_and_a_replay_correct_the_minute_that_the_event_arrived_in
     let world = World::new(CONFIG).await;
     let expect = async |expected: Value| {
         for range in RANGES {
-            assert_eq!(fates(&stats(&world, range).await["deliveries"]), expected, "{range:?}");
+            assert_eq!(nonzero(&stats(&world, range).await["deliveries"]), expected, "{range:?}");
         }
     };
     world.network.answer(|_| Response::status(500));
@@ -146,7 +146,7 @@ async fn a_busy_minute_counts_every_event_and_does_not_crowd_out_a_quiet_source(
     world.table.record();
     let stats = stats(&world, Range::Hour).await;
     assert_eq!(traffic(&stats), json!({"2026-12-07T12:00:00Z": {"stripe": 250, "github": 1}}));
-    assert_eq!(fates(&stats["deliveries"]), json!({"delivered": 250, "dead": 1}));
+    assert_eq!(nonzero(&stats["deliveries"]), json!({"delivered": 250, "dead": 1}));
     assert_eq!(stats["sampled"], true);
     let calls = world.table.calls();
     assert!(calls.iter().all(|(operation, _)| ["GetItem", "Query"].contains(&operation.as_str())));
@@ -176,7 +176,7 @@ async fn only_the_sweeper_writes_figures_and_their_absence_is_reported() {
 
     world.run_for(minutes(2)).await;
     let stats = stats(&world, Range::Hour).await;
-    assert_eq!((&stats["uncounted_since"], fates(&stats["deliveries"])), (&Value::Null, json!({"delivered": 12})));
+    assert_eq!((&stats["uncounted_since"], nonzero(&stats["deliveries"])), (&Value::Null, json!({"delivered": 12})));
 }
 
 #[tokio::test(start_paused = true)]
@@ -199,7 +199,7 @@ async fn a_sweep_that_fails_at_any_write_neither_loses_nor_doubles_a_count() {
         world.run_for(minutes(2)).await;
         for range in RANGES {
             let stats = stats(&world, range).await;
-            assert_eq!(fates(&stats["deliveries"]), json!({"delivered": 4}), "{fault:?} after {written}, {range:?}");
+            assert_eq!(nonzero(&stats["deliveries"]), json!({"delivered": 4}), "{fault:?} after {written}, {range:?}");
         }
     }
 }

@@ -166,7 +166,7 @@ async fn secret_is_in_no_item_reply_or_log_line() {
         assert_eq!(reply.status, 400);
         texts.push(reply.json().to_string());
     }
-    texts.extend(["received", "queued", "refused"].iter().flat_map(|stage| world.log.stage(stage)));
+    texts.push(world.log.text());
     assert_eq!(texts.iter().find(|text| text.contains("knows_this")), None);
     assert_eq!(each(&world.get("/activity?tenant=acme").await, "action"), ["set_tenant_source"]);
 }

@@ -9,7 +9,7 @@ use hookhaven_tests::cloud::{Cloud, Limits};
 use hookhaven_tests::{FakeTable, minutes, seconds};
 use serde_json::{Value, json};
 
-use crate::format_1::{file, restore};
+use crate::format_1::{file, restore, table_of_a_stack};
 use crate::setup::event_ids;
 
 const HELD: &str = "msg_ac2349777502fb5e1eec80c6a21a063dd6fca71e";
@@ -22,12 +22,6 @@ fn fixture() -> String {
 
 fn put(table: &FakeTable, item: &Value) {
     table.call("PutItem", json!({"Item": item}));
-}
-
-fn fixture_table() -> FakeTable {
-    let table = FakeTable::default();
-    fixture().lines().for_each(|line| put(&table, &serde_json::from_str(line).unwrap()));
-    table
 }
 
 /// The fixture's item with this key.
@@ -67,7 +61,7 @@ fn hold_backlog(table: &FakeTable, destination: &str) -> Vec<String> {
 
 #[tokio::test(start_paused = true)]
 async fn messages_on_the_only_queue_of_format_1_lead_to_their_attempts_without_a_sweep() {
-    let table = fixture_table();
+    let table = table_of_a_stack();
     let mut to_endpoint = item(TO_ENDPOINT, "to#");
     edit_data(&mut to_endpoint, |data| data["state"]["pending"]["due_at"] = "2026-12-07T12:06:00Z".into());
     put(&table, &to_endpoint);
@@ -87,7 +81,7 @@ async fn messages_on_the_only_queue_of_format_1_lead_to_their_attempts_without_a
 
 #[tokio::test(start_paused = true)]
 async fn backlogs_that_format_1_held_for_a_rate_and_for_a_pause_are_each_delivered_once() {
-    let table = fixture_table();
+    let table = table_of_a_stack();
     // Format 1 gave a destination a lane before it held anything for its rate.
     let mut lane = item("destination#paused", "lane");
     lane["pk"]["S"] = "destination#app".into();

@@ -1,7 +1,7 @@
 //! A secret that comes in a URL or a body reaches no log, record, reply of the API or handler.
 
 use hookhaven_tests::{Response, World, minutes};
-use hookhaven_vendors::{Secret, SignedRequest};
+use hookhaven_vendors::SignedRequest;
 use serde_json::{Value, json};
 
 use crate::setup::{API, destination};
@@ -11,10 +11,6 @@ const TOKEN: &str = "t0kenOfTheTool";
 
 async fn world(settings: &str) -> World {
     World::new(&format!("{API}[sources.tool]\n{settings}\nid = \"/id\"\n{}", destination("app", ""))).await
-}
-
-async fn set_secret(world: &World, name: &str, text: &str) {
-    world.gateway.secrets.set(name, &Secret::new(text).unwrap()).await.unwrap();
 }
 
 fn request(query: &str, body: Value) -> SignedRequest {
@@ -46,7 +42,7 @@ async fn token_is_nowhere_whether_its_request_is_taken_or_kept_and_recovered() {
         assert_eq!(post("kept").await, 401);
         assert!(!everything(&world).await.contains(TOKEN), "{settings}");
 
-        set_secret(&world, "tool", TOKEN).await;
+        world.set_secret("tool", TOKEN).await;
         assert_eq!(post("taken").await, 200);
         world.run_for(minutes(2)).await;
         let queries: Vec<_> =
@@ -83,13 +79,13 @@ async fn notions_token_gets_200_and_waits_for_the_operator_and_sets_no_secret() 
     let (handshake, event) = (named("notion/verification_token"), named("notion/plain"));
     let world = handshake.world().await;
     let token = world.secret("in").await;
-    set_secret(&world, "in", "not yet known").await;
+    world.set_secret("in", "not yet known").await;
     assert_eq!(world.post("in", &handshake.request()).await.status, 200);
     assert_eq!(world.post("in", &event.request()).await.status, 401);
     world.run_for(minutes(2)).await;
     assert!(world.network.seen().is_empty() && everything(&world).await.contains("brings_secret"));
 
-    set_secret(&world, "in", token.expose()).await;
+    world.set_secret("in", token.expose()).await;
     world.run_for(minutes(2)).await;
     assert_eq!((world.network.seen().len(), &world.get("/refused").await["items"]), (1, &json!([])));
 }

@@ -1,5 +1,7 @@
 //! Every signed vector, through intake and on to a destination.
 
+use std::sync::LazyLock;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hookhaven_model::Event;
 use hookhaven_tests::{Response, World, clock};
@@ -11,13 +13,13 @@ use crate::setup::{API, destination};
 /// One request, with the source that it was signed for.
 pub struct Vector(Value);
 
-pub fn all() -> impl Iterator<Item = Vector> {
+static ALL: LazyLock<Vec<Vector>> = LazyLock::new(|| {
     let lines = include_str!("../../../shared/vendors/tests/fixtures/signatures.jsonl").lines();
-    lines.map(|line| Vector(serde_json::from_str(line).unwrap()))
-}
+    lines.map(|line| Vector(serde_json::from_str(line).unwrap())).collect()
+});
 
-pub fn named(name: &str) -> Vector {
-    all().find(|vector| vector.name() == name).unwrap_or_else(|| panic!("there is no vector {name}"))
+pub fn named(name: &str) -> &'static Vector {
+    ALL.iter().find(|vector| vector.name() == name).unwrap_or_else(|| panic!("there is no vector {name}"))
 }
 
 impl Vector {
@@ -80,7 +82,7 @@ impl Vector {
 #[tokio::test(start_paused = true)]
 async fn every_vector_gets_its_reply_and_only_authentic_bytes_are_delivered() {
     // Those with no recommendation are choices of policy, which the vendors' own tests hold.
-    for vector in all().filter(|vector| !vector.0["recommended"].is_null()) {
+    for vector in ALL.iter().filter(|vector| !vector.0["recommended"].is_null()) {
         let (name, world, request) = (vector.name(), vector.world().await, vector.request());
         let reply = world.request(&vector.text("method").parse().unwrap(), "192.0.2.1", "in", &request).await;
         world.process().await;

@@ -46,6 +46,10 @@ pub(crate) async fn tidy_if_needed(
     stop_at: Timestamp,
 ) -> Result<()> {
     let depth = dead_letters.depth().await?;
+    // Reading an empty queue waits a second, which would be most of an idle sweep's bill.
+    if depth == 0 {
+        return Ok(());
+    }
     if depth <= FEW {
         return tidy_dead_letters(context, dead_letters, stop_at).await.map(drop);
     }

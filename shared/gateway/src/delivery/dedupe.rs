@@ -6,7 +6,7 @@ use hookhaven_config::{Dedupe, DedupeBy};
 use hookhaven_model::text::digest;
 use hookhaven_model::time::days;
 use hookhaven_model::{Event, WebhookId};
-use hookhaven_services::error::{Error, Result};
+use hookhaven_services::error::{Result, if_readable};
 use hookhaven_services::store::{Created, Key, Record};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -88,10 +88,8 @@ async fn by_untyped_marker(
     let key = Marker::key_of(&digest([&event.id_scope()].into_iter().chain(values)));
     let marker = context.table.get::<Marker>(&key).await?;
     let Some(marker) = marker.filter(|marker| marker.is_duplicate_of(event, rule.window)) else { return Ok(None) };
-    let is_same_type = match context.table.get::<Event>(&Key::event(&marker.event)).await {
-        // In doubt, deliver twice.
-        Err(Error::Unreadable { .. } | Error::NewerFormat { .. }) => false,
-        read => read?.is_some_and(|original| original.event_type == event.event_type),
-    };
+    // If the original cannot be read, deliver twice.
+    let original = if_readable(context.table.get::<Event>(&Key::event(&marker.event)).await)?;
+    let is_same_type = original.is_some_and(|original| original.event_type == event.event_type);
     Ok(is_same_type.then(|| marker.into_inner().event))
 }

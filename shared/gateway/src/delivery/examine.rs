@@ -1,4 +1,4 @@
-//! The processor's part in `hookhaven doctor`: what it could not deliver to, with its own rights and time.
+//! The processor's part in `hookhaven doctor`: what it could not deliver to, with its own permissions and time.
 
 use std::time::Duration;
 

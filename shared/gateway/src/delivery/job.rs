@@ -63,7 +63,7 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// A delivery in the hands of a worker.
+/// One delivery, with the services of the worker that has it.
 pub(crate) struct Job<'a> {
     pub context: &'a Context,
     pub queue: &'a dyn Queue,
@@ -80,7 +80,7 @@ impl Job<'_> {
 
     /// Fails unless work that takes `needed` ends before the deadline.
     pub fn require_time(&self, needed: Duration) -> Result<()> {
-        (self.context.clock.now() + needed <= self.deadline).then_some(()).ok_or(Error::OutOfTime)
+        if self.context.clock.now() + needed <= self.deadline { Ok(()) } else { Err(Error::OutOfTime) }
     }
 
     /// How often it has been put off since the last attempt.
@@ -135,9 +135,8 @@ impl Job<'_> {
             }
         };
         if !stood {
-            self.context
-                .log
-                .write(Line::delivery("overtaken", &self.delivery).warn("this worker's lease had passed on"));
+            let line = Line::delivery("overtaken", &self.delivery);
+            self.context.log.write(line.warn("this worker's lease had passed on"));
         }
         Ok(stood)
     }
@@ -236,8 +235,8 @@ impl Job<'_> {
 
     /// Ends a claim as dead. The letter goes first, so that a crash in between doubles it and never loses it.
     ///
-    /// A delivery to an endpoint gets no letter: a customer's outage is nothing for the operator to mend. Nor is a
-    /// self-test's.
+    /// A delivery to an endpoint gets no letter, since the operator cannot fix a customer's outage. A self-test gets
+    /// one only where it tests the alarm.
     pub async fn finish_dead(&mut self, claim: Claim, error: String) -> Result<()> {
         let summary = summary(&error).to_owned();
         let is_routine =

@@ -10,7 +10,7 @@ use std::time::Duration;
 use hookhaven_config::Destination;
 use hookhaven_model::text::digest;
 use hookhaven_model::{Delivery, Event, Lease, Message, Moment, WebhookId, random, version};
-use hookhaven_services::error::{Error, Result, if_readable};
+use hookhaven_services::error::{Result, if_readable};
 use hookhaven_services::store::{Key, Listing, Record, Search, Stored};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -119,23 +119,21 @@ impl Version {
     async fn inherited(&self, context: &Context) -> Result<Option<Resource>> {
         let Some((event_type, untyped)) = &self.typed else { return Ok(None) };
         let Some(shared) = context.table.get::<Resource>(&Resource::key_of(untyped)).await? else { return Ok(None) };
-        let is_same_type = match context.table.get::<Event>(&Key::event(&shared.event)).await {
-            // In doubt, deliver.
-            Err(Error::Unreadable { .. } | Error::NewerFormat { .. }) => false,
-            read => read?.is_some_and(|event| event.event_type == *event_type),
-        };
+        // If that event cannot be read, deliver.
+        let newest = if_readable(context.table.get::<Event>(&Key::event(&shared.event)).await)?;
+        let is_same_type = newest.is_some_and(|event| event.event_type == *event_type);
         Ok(is_same_type.then(|| Resource { name: self.resource.name.clone(), ..shared.into_inner() }))
     }
 }
 
-/// What the guard says to a delivery.
-pub(super) enum Turn {
+/// How a delivery's try at the guard ended.
+pub(super) enum Acquisition {
     Taken(Box<Guard>),
     Busy,
     Stale,
 }
 
-/// The right to send one resource.
+/// The lease on one resource, held during an attempt.
 pub(super) struct Guard {
     pub version: String,
     resource: Stored<Resource>,
@@ -150,7 +148,7 @@ impl Guard {
     }
 }
 
-pub(super) async fn take_turn(context: &Context, version: Version, lease: Lease, is_forced: bool) -> Result<Turn> {
+pub(super) async fn acquire(context: &Context, version: Version, lease: Lease, is_forced: bool) -> Result<Acquisition> {
     let mut resource = version.newest_sent(context).await?;
     let (ours, sending, moment) = (version.resource, Some(lease), context.moment());
     let is_newer = |resource: &Resource| resource.outranks(&ours, version.strict);
@@ -164,11 +162,11 @@ pub(super) async fn take_turn(context: &Context, version: Version, lease: Lease,
     };
     context.table.modify(&mut resource, take).await?;
     Ok(if resource.sending == sending {
-        Turn::Taken(Box::new(Guard { version: ours.version.clone(), resource }))
+        Acquisition::Taken(Box::new(Guard { version: ours.version.clone(), resource }))
     } else if is_newer(&resource) && !is_forced {
-        Turn::Stale
+        Acquisition::Stale
     } else {
-        Turn::Busy
+        Acquisition::Busy
     })
 }
 

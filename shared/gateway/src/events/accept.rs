@@ -7,7 +7,7 @@ use hookhaven_model::{Event, EventFields, Origin, Routing, Subject, Wake, Webhoo
 use hookhaven_services::error::{Error, Result};
 use hookhaven_services::store::{Created, Record, with_search_filter};
 use hookhaven_services::telemetry::{Line, Metric};
-use hookhaven_vendors::{Refusal, Verifier};
+use hookhaven_vendors::Refusal;
 use http::Method;
 
 use super::new_event::NewEvent;
@@ -61,7 +61,8 @@ pub(crate) async fn accept(context: &Context, new: NewEvent<'_>) -> Result<Accep
     }
 }
 
-/// Stores `event` unless its key is taken. Where the signature leaves out the event or its id, it must not have come with another.
+/// Stores `event` unless its key is taken. A signature that does not cover the event or its id is refused if it has
+/// already come with another event.
 async fn create(context: &Context, new: &NewEvent<'_>, event: &Event) -> Result<Created<Event>> {
     let Some(nonce) = new.nonce else {
         return context.table.create(event.clone()).await;
@@ -80,8 +81,9 @@ async fn prepare(context: &Context, new: &NewEvent<'_>, id: &str, qualifier: Opt
     let life = context.config.retention + context.config.longest_schedule() + days(MARGIN_DAYS);
     let body = context.bodies.write(&webhook_id, new.body, life).await?;
     let event_type = new.identity.event_type.as_deref().unwrap_or_default();
+    let source = context.config.sources.get(new.source);
     // Also without `reconcile`, so that turning it on later does not find every change unreported.
-    let resource = verifier_of(context, new.source).and_then(|v| v.resource(event_type, &new.headers, new.body));
+    let resource = source.and_then(|source| source.verifier.resource(event_type, &new.headers, new.body));
     let subject = resource.map(|resource| Subject::new(resource, now));
     let fields = EventFields {
         webhook_id,
@@ -108,15 +110,11 @@ async fn prepare(context: &Context, new: &NewEvent<'_>, id: &str, qualifier: Opt
         routing: Routing::Pending(Wake::if_lost(now)),
         search_filter: None,
     };
-    let (event, source) = (Event::new(fields.clone()), context.config.sources.get(new.source));
+    let event = Event::new(fields.clone());
     let variant = variants::variant_of(context, &event, new.body);
     let relay = source.and_then(|source| source.replies.relay().filter(|_| awaits_reply(source, &event, new.body)));
     let reply_from = relay.map(|relay| relay.destination.clone());
     Ok(with_search_filter(Event::new(EventFields { variant, reply_from, ..fields }), new.body))
-}
-
-fn verifier_of<'a>(context: &'a Context, source: &str) -> Option<&'a Verifier> {
-    context.config.sources.get(source).map(|source| &source.verifier)
 }
 
 /// Deletes the body of an event that was not stored. No record names that copy, so an erasure would never find it.

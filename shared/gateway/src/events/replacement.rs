@@ -8,8 +8,8 @@
 use std::time::Duration;
 
 use hookhaven_config::Destination;
-use hookhaven_model::{Body, Delivery, Event, Message, Routing, State, Target, WebhookId, routing};
-use hookhaven_services::concurrency::{run_all, try_run_all};
+use hookhaven_model::{Delivery, Event, Message, Routing, State, Target, WebhookId, routing};
+use hookhaven_services::concurrency::try_run_all;
 use hookhaven_services::error::Result;
 use hookhaven_services::queue::Queue;
 use hookhaven_services::store::{Entries, Index, Key, Listing, Record, Search, Stored};
@@ -18,10 +18,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::queueing::enqueue;
+use super::scrub::{REPEATS, object_of};
 use crate::Context;
+use crate::sweeper::for_each_listed;
 
-/// The later checks follow the processor's default timeout, and the longest that the template allows.
-const RECHECKS: [Duration; 2] = [Duration::from_secs(100), Duration::from_secs(16 * 60)];
 const AT_ONCE: usize = 16;
 const PAGE: usize = 200;
 
@@ -68,7 +68,7 @@ pub(super) async fn replace_copy(context: &Context, stored: &mut Stored<Event>, 
     Ok(is_replaced)
 }
 
-/// Reads each delivery by its key, since intake has no right to query the table.
+/// Reads each delivery by its key, since intake has no permission to query the table.
 async fn is_delivered(context: &Context, event: &Event) -> Result<bool> {
     let takers = routing::takers(&context.config, &event.source, &event.event_type);
     let keys: Vec<_> = takers.into_iter().map(|taker| Key::delivery(&event.webhook_id, &target(taker))).collect();
@@ -79,19 +79,12 @@ async fn is_delivered(context: &Context, event: &Event) -> Result<bool> {
 
 /// The sweeper's job: checks each replacement that is due. One that fails holds up no other.
 pub(crate) async fn finish_replacements(context: &Context, queue: &dyn Queue, stop_at: Timestamp) -> Result<()> {
-    let mut pages = context.table.pages(Search::oldest(Replacement::listing(), PAGE).until(context.clock.now()));
-    let mut outcome = Ok(());
-    while context.clock.now() < stop_at
-        && let Some(hits) = pages.next().await?
-    {
-        let results = run_all(AT_ONCE, hits.iter().map(|hit| check(context, queue, &hit.key))).await;
-        outcome = outcome.and(results.into_iter().collect());
-    }
-    outcome
+    let due = Search::oldest(Replacement::listing(), PAGE).until(context.clock.now());
+    for_each_listed(context, due, AT_ONCE, stop_at, |key| check(context, queue, key)).await
 }
 
-async fn check(context: &Context, queue: &dyn Queue, key: &Key) -> Result<()> {
-    let Some(mut replacement) = context.table.get::<Replacement>(key).await? else { return Ok(()) };
+async fn check(context: &Context, queue: &dyn Queue, key: Key) -> Result<()> {
+    let Some(mut replacement) = context.table.get::<Replacement>(&key).await? else { return Ok(()) };
     let (at, now) = (replacement.at, context.clock.now());
     if let Some((event, deliveries)) = context.table.event_with_deliveries(&replacement.event, usize::MAX).await? {
         // An erasure that raced the swap knew of only one of the two bodies.
@@ -106,8 +99,8 @@ async fn check(context: &Context, queue: &dyn Queue, key: &Key) -> Result<()> {
             start_again(context, queue, event, deliveries).await?;
         }
     }
-    let Some(check_at) = RECHECKS.into_iter().map(|wait| at + wait).find(|&later| later > now) else {
-        return context.table.delete(key).await;
+    let Some(check_at) = REPEATS.into_iter().map(|wait| at + wait).find(|&later| later > now) else {
+        return context.table.delete(&key).await;
     };
     let put_off = |found: &Replacement| (found.at == at).then(|| Replacement { check_at, ..found.clone() });
     context.table.modify(&mut replacement, put_off).await.map(drop)
@@ -147,11 +140,4 @@ async fn was_filtered_out(context: &Context, event: &Event, deliveries: &[Stored
 
 fn target(destination: &Destination) -> Target {
     Target::Destination(destination.name.clone())
-}
-
-fn object_of(event: &Event) -> Option<String> {
-    match &event.body {
-        Body::Bucket { key } => Some(key.clone()),
-        _ => None,
-    }
 }

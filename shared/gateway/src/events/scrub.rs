@@ -15,9 +15,11 @@ use serde::{Deserialize, Serialize};
 
 use super::variants::lasting_variant;
 use crate::Context;
+use crate::sweeper::for_each_listed;
 
-/// The first repeat follows the processor's default timeout, and the last the longest that the template allows.
-const REPEATS: [Duration; 2] = [Duration::from_secs(100), Duration::from_secs(16 * 60)];
+/// When a worker that has read a body must have ended: after the processor's default timeout, and after the longest
+/// that the template allows.
+pub(super) const REPEATS: [Duration; 2] = [Duration::from_secs(100), Duration::from_secs(16 * 60)];
 const AT_ONCE: usize = 16;
 const PAGE: usize = 200;
 
@@ -50,10 +52,7 @@ impl Record for Erasure {
 /// Erases one event. Once the first write has landed, the sweeper finishes whatever this call does not.
 pub(crate) async fn begin(context: &Context, event: &Event) -> Result<()> {
     let at = context.clock.now();
-    let object = match &event.body {
-        Body::Bucket { key } => Some(key.clone()),
-        _ => None,
-    };
+    let object = object_of(event);
     let erasure = Erasure { event: event.webhook_id.clone(), at, object, repeat_at: at + REPEATS[0] };
     context.table.create(erasure.clone()).await?;
     scrub(context, &erasure).await
@@ -66,25 +65,17 @@ pub(crate) async fn is_under_way(context: &Context) -> Result<bool> {
 
 /// The sweeper's job: repeats each erasure that is due. One that fails holds up no other.
 pub(crate) async fn repeat_due(context: &Context, stop_at: Timestamp) -> Result<()> {
-    let mut pages = context.table.pages(Search::oldest(Erasure::listing(), PAGE).until(context.clock.now()));
-    let mut outcome = Ok(());
-    while let Some(hits) = pages.next().await? {
-        let results = run_all(AT_ONCE, hits.iter().map(|hit| repeat(context, &hit.key))).await;
-        outcome = outcome.and(results.into_iter().collect());
-        if context.clock.now() >= stop_at {
-            break;
-        }
-    }
-    outcome
+    let due = Search::oldest(Erasure::listing(), PAGE).until(context.clock.now());
+    for_each_listed(context, due, AT_ONCE, stop_at, |key| repeat(context, key)).await
 }
 
-async fn repeat(context: &Context, key: &Key) -> Result<()> {
-    let Some(erasure) = context.table.get::<Erasure>(key).await? else { return Ok(()) };
+async fn repeat(context: &Context, key: Key) -> Result<()> {
+    let Some(erasure) = context.table.get::<Erasure>(&key).await? else { return Ok(()) };
     let now = context.clock.now();
     scrub(context, &erasure).await?;
     match REPEATS.into_iter().map(|wait| erasure.at + wait).find(|&at| at > now) {
         Some(repeat_at) => context.table.replace(Erasure { repeat_at, ..erasure.into_inner() }).await,
-        None => context.table.delete(key).await,
+        None => context.table.delete(&key).await,
     }
 }
 
@@ -112,4 +103,12 @@ async fn end(context: &Context, read: Result<Stored<Delivery>>) -> Result<()> {
         context.log.write(Line::delivery("dead", &delivery).warn(Delivery::ERASED));
     }
     Ok(())
+}
+
+/// The body's key in the bucket, if it is there.
+pub(super) fn object_of(event: &Event) -> Option<String> {
+    match &event.body {
+        Body::Bucket { key } => Some(key.clone()),
+        _ => None,
+    }
 }

@@ -63,7 +63,7 @@ pub(super) async fn is_resend(context: &Context, stored: &Event, variant: &str, 
             let first = context.bodies.read(stored).await?;
             first.and_then(|first| variant_of(context, stored, &first)).as_deref() == Some(variant)
         }
-        // Intake has no right to read the bucket, but an object's key ends in its digest.
+        // Intake has no permission to read the bucket, but an object's key ends in its digest.
         Body::Bucket { key } => key.ends_with(&digest([body])),
         Body::Erased { .. } => stored.variant.is_none() && stored.size == body.len(),
     })

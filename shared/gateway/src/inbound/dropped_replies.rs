@@ -40,7 +40,8 @@ impl DropRecorder {
         if is_due {
             self.written.insert(source.name.clone(), (), now + BETWEEN_WRITES);
         }
-        let (context, key, (field, lasts)) = (context.clone(), Key::new(PARTITION, &source.name), kind_of(source));
+        let (context, key) = (context.clone(), Key::new(PARTITION, &source.name));
+        let (field, lasts) = kind_of(source);
         async move {
             let updates = [(field, Update::Set(now.as_second())), ("ttl", Update::Set((now + lasts).as_second()))];
             if is_due && let Err(error) = context.table.update(&key, &updates).await {

@@ -110,7 +110,9 @@ pub async fn audit(context: &Context, caller: &Caller, period: Period) -> Operat
         let findings = try_run_all(AT_ONCE, page.hits.iter().map(|hit| examine(context, hit))).await?;
         for finding in findings.into_iter().flatten() {
             *step.counts.entry(finding.standing).or_default() += 1;
-            step.problems.extend(Some(finding).filter(|finding| finding.standing >= Standing::Overdue));
+            if finding.standing >= Standing::Overdue {
+                step.problems.push(finding);
+            }
         }
         if page.next.is_none() || context.clock.now() >= stop_at || step.problems.len() >= MOST_LISTED {
             return Ok(AuditStep { next: page.next, ..step });
@@ -140,9 +142,8 @@ async fn examine(context: &Context, hit: &Hit) -> Result<Option<AuditProblem>> {
     let moment = context.moment();
     let mut standings = vec![of_routing(&event, deliveries.len(), moment.now)];
     for delivery in &deliveries {
-        let is_held = delivery.pending().is_some_and(|pending| pending.tracking == Tracking::Held);
         // The sweeper looks for held deliveries only where there is a lane.
-        let is_forgotten = is_held && !context.table.get_or(Lane::of(&LaneId::of(delivery))).await?.exists();
+        let is_forgotten = delivery.is_held() && !context.table.get_or(Lane::of(&LaneId::of(delivery))).await?.exists();
         standings.push(Some(of_delivery(&event, delivery, is_forgotten, moment)));
     }
     let has_expired = event.expires_at <= moment.now && deliveries.iter().all(|delivery| delivery.pending().is_none());

@@ -3,7 +3,7 @@
 use hookhaven_config::OUTBOUND_SOURCE;
 use hookhaven_model::{Delivery, Event, HistoryAction, State};
 use hookhaven_services::concurrency::run_all;
-use hookhaven_services::error::{Error, Result};
+use hookhaven_services::error::{Result, if_readable};
 use hookhaven_services::store::{Hit, Key, Listing, Stored};
 use hookhaven_services::telemetry::Line;
 use jiff::Timestamp;
@@ -158,8 +158,10 @@ async fn read(context: &Context, filter: &Filter, hit: Hit) -> Result<Option<Dea
             _ => None,
         },
     };
+    if filter.search.is_none() {
+        return Ok(dead);
+    }
     let id = match &dead {
-        _ if filter.search.is_none() => return Ok(dead),
         Some(Dead::Delivery(delivery, _)) => Some(&delivery.webhook_id),
         Some(Dead::Message(note, _)) => note.event.as_ref(),
         None => None,
@@ -190,11 +192,8 @@ fn dead_delivery(filter: &Filter, delivery: Stored<Delivery>) -> Option<Dead> {
 
 async fn redriven(context: &Context, filter: &Filter, note: Stored<Redriven>) -> Result<Option<Dead>> {
     let event = match &note.event {
-        Some(id) => match context.table.get::<Event>(&Key::event(id)).await {
-            // That may be just why the message was moved.
-            Err(Error::NewerFormat { .. } | Error::Unreadable { .. }) => None,
-            event => event?,
-        },
+        // An event that cannot be read may be just why the message was moved.
+        Some(id) => if_readable(context.table.get::<Event>(&Key::event(id)).await)?,
         None => None,
     };
     let item = DeadItem {

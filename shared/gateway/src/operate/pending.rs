@@ -132,13 +132,12 @@ async fn step(
 
     let entry = activity::begin(context, caller, logged).await?;
     let (moment, key) = (context.moment(), Some(caller.name()));
-    let next = |delivery: &Delivery| match change {
-        Change::Retry => Some(delivery.brought_forward(moment, &id)?.noted(HistoryAction::Retried, key, moment.now)),
-        Change::Cancel => Some(delivery.cancelled(moment.now, "cancelled on request")?.noted(
-            HistoryAction::Cancelled,
-            key,
-            moment.now,
-        )),
+    let next = |delivery: &Delivery| {
+        let (next, action) = match change {
+            Change::Retry => (delivery.brought_forward(moment, &id)?, HistoryAction::Retried),
+            Change::Cancel => (delivery.cancelled(moment.now, "cancelled on request")?, HistoryAction::Cancelled),
+        };
+        Some(next.noted(action, key, moment.now))
     };
     let results = run_all(AT_ONCE, chosen.iter_mut().map(|(_, delivery)| context.table.modify(delivery, next))).await;
     let (mut failure, mut times) = (None, Vec::new());

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use hookhaven_model::time::between;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::activity::{self, Action, Change};
 use super::names;
-use crate::inbound::reconcile::{End, Missing, Reconciler, Request, manual};
+use crate::inbound::reconcile::{End, ManualRun, Missing, Reconciler, Request, manual};
 use crate::{Caller, OperationError, OperationResult, Permission};
 
 /// How long one step takes at most.
@@ -65,28 +66,27 @@ pub async fn reconcile(
     let change = Change::new(Action::Reconcile).source(&source.name);
     let change = change.details(request.since.map(|since| format!("since {since:.0}")));
     let entry = if request.dry_run { None } else { Some(activity::begin(context, caller, change).await?) };
-    let request = Request { since: request.since, is_dry: request.dry_run, resume };
-    let stretch = manual(reconciler, source, request, now + STEP_TIME).await?;
+    let request = Request { since: request.since, dry_run: request.dry_run, resume };
+    let run = manual(reconciler, source, request, now + STEP_TIME).await?;
     if let Some(entry) = entry {
-        entry.finish(stretch.as_ref().map_or(0, |stretch| stretch.missing.len() as u64)).await;
+        entry.finish(run.as_ref().map_or(0, |run| run.missing.len() as u64)).await;
     }
     let not_set = || OperationError::invalid(format!("the source {} has no `reconcile` setting", source.name));
-    let stretch = stretch.ok_or_else(not_set)?;
-    let (error, next_at) = match stretch.end {
-        End::Finished => (None, None),
-        End::Paused(until) => (None, Some(until)),
-        End::Failed(reason) => (Some(reason), None),
+    let ManualRun { pass, read, missing, end } = run.ok_or_else(not_set)?;
+    let (error, next, wait) = match end {
+        End::Finished => (None, None, Duration::ZERO),
+        End::Paused(until) => (None, Some(pass.to_string()), between(context.clock.now(), until)),
+        End::Failed(reason) => (Some(reason), None, Duration::ZERO),
     };
     Ok(ReconcileStep {
-        since: stretch.pass.since,
-        until: stretch.pass.until,
-        read: stretch.read,
-        missing: stretch.missing,
+        since: pass.since,
+        until: pass.until,
+        read,
+        missing,
         error,
-        next: next_at.map(|_| stretch.pass.to_string()),
-        wait_seconds: next_at
-            .map_or(0, |at| hookhaven_model::time::between(context.clock.now(), at).as_secs_f64().ceil() as u64),
-        warnings: stretch.pass.warnings.texts(),
-        unsubscribed: stretch.pass.unsubscribed.unwrap_or_default(),
+        next,
+        wait_seconds: wait.as_secs_f64().ceil() as u64,
+        warnings: pass.warnings.texts(),
+        unsubscribed: pass.unsubscribed.unwrap_or_default(),
     })
 }

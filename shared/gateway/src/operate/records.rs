@@ -8,7 +8,7 @@ use hookhaven_services::store::Stored;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Context;
+use crate::{Context, OperationError, OperationResult};
 
 /// How far an event has come. A delivery has one of the first five states. `dismissed` is only for filters, where it
 /// takes the dead deliveries that are off the dead list.
@@ -63,6 +63,11 @@ impl EventRecords {
     pub(super) async fn read(context: &Context, id: &WebhookId) -> Result<Option<Self>> {
         let found = context.table.event_with_deliveries(id, usize::MAX).await?;
         Ok(found.map(|(event, deliveries)| Self { event: event.into_inner(), deliveries }))
+    }
+
+    /// The same, for an operation that is about this one event.
+    pub(super) async fn existing(context: &Context, id: &WebhookId) -> OperationResult<Self> {
+        Self::read(context, id).await?.ok_or_else(|| OperationError::NotFound(format!("there is no event {id}")))
     }
 
     pub fn state(&self) -> EventState {

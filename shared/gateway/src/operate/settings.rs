@@ -70,9 +70,8 @@ pub fn destination(config: &Config, caller: &Caller, name: &str) -> OperationRes
     let destination = names::destination(config, name)?;
     let mut settings = written(config, "destinations", &destination.name);
     let waits: Vec<_> = destination.retry.iter().map(|&wait| format_duration(wait)).collect();
-    for (name, value) in
-        [("timeout", format!("{:?}", format_duration(destination.timeout))), ("retry", format!("{waits:?}"))]
-    {
+    let timeout = format_duration(destination.timeout);
+    for (name, value) in [("timeout", format!("{timeout:?}")), ("retry", format!("{waits:?}"))] {
         if settings.iter().all(|setting| setting.name != name) {
             settings.push(Setting::new(name, &value));
         }

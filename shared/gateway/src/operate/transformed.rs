@@ -23,8 +23,8 @@ pub async fn of_event(
     id: &WebhookId,
 ) -> OperationResult<Page<Transformed>> {
     caller.require(Permission::Read)?;
-    let records = EventRecords::read(context, id).await?;
-    let event = &records.ok_or_else(|| OperationError::NotFound(format!("there is no event {id}")))?.event;
+    let records = EventRecords::existing(context, id).await?;
+    let event = &records.event;
     let all = context.config.destinations.values();
     let scripted = all.filter(|one| one.transform.is_some() && one.takes(&event.source, &event.event_type));
     let scripted: Vec<_> = scripted.take(MOST_DESTINATIONS).collect();

@@ -34,7 +34,8 @@ impl Allowance {
         if context.table.update(&key, &updates).await? {
             return Ok(Taken(Some((self, key))));
         }
-        let (wait, Self { what, most, .. }) = ((ends - now).unsigned_abs(), self);
+        let Self { what, most, .. } = self;
+        let wait = (ends - now).unsigned_abs();
         Err(OperationError::RateLimited {
             problem: format!("you can send {most} {what} an hour. Try again in {} min", wait.div_ceil(60)),
             retry_after: Duration::from_secs(wait),

@@ -20,7 +20,7 @@ use crate::operate::activity::{self, Action, Change};
 use crate::{Caller, Context, OperationError, OperationResult, Permission};
 
 /// The most endpoints that one tenant has.
-pub const MOST_ENDPOINTS: usize = 2_000;
+const MOST_ENDPOINTS: usize = 2_000;
 /// The most that a tenant can bring them to itself, since each multiplies what is sent.
 const MOST_FROM_PORTAL: usize = 50;
 const LONGEST_OVERLAP_DAYS: u64 = 30;

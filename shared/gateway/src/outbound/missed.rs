@@ -91,18 +91,21 @@ pub async fn replay_missed(
     let entry = if dry_run { None } else { Some(activity::begin(context, caller, change.step_of(&name)).await?) };
     let replay = Replay { context, queue, id: &name, key: caller.name(), force: false, dry_run };
     let results = run_all(AT_ONCE, wanted.iter().map(|hit| replay_one(caller, &endpoint, hit, &replay))).await;
-    let outcomes = || results.iter().flatten().flatten();
-    let started = outcomes().filter(|outcome| matches!(outcome, Replayed::Started)).count();
-    let refused = outcomes().filter(|outcome| matches!(outcome, Replayed::Skipped(skip) if skip.is_refusal())).count();
+    let (mut arrivals, mut refused) = (Vec::new(), 0);
+    for (hit, result) in wanted.iter().zip(&results) {
+        match result {
+            Ok(Some(Replayed::Started)) => arrivals.push(hit.position.time()),
+            Ok(Some(Replayed::Skipped(skip))) if skip.is_refusal() => refused += 1,
+            _ => {}
+        }
+    }
+    let started = arrivals.len();
     taken.give_back(context, wanted.len() - started).await;
     let total = match entry {
         Some(entry) => entry.finish(started as u64).await,
         None => 0,
     };
     if !dry_run {
-        let is_started = |result: &Result<_>| matches!(result, Ok(Some(Replayed::Started)));
-        let started = wanted.iter().zip(&results).filter(|(_, result)| is_started(result));
-        let arrivals: Vec<_> = started.map(|(hit, _)| hit.position.time()).collect();
         stats::recount(context, arrivals).await;
     }
     results.into_iter().try_for_each(|result| result.map(drop))?;

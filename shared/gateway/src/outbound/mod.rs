@@ -22,5 +22,5 @@ pub use backlog::{Backlog, with_backlogs};
 pub use idempotency::{Idempotency, IdempotencyKey};
 pub use missed::{CatchUpRequest, CatchUpStep, replay_missed};
 pub use publish::{LARGEST_PAYLOAD, NewMessage, Published, TestMessage, publish, send_test};
-pub use recipients::recipients;
+pub(crate) use recipients::recipients;
 pub use resend::resend;

@@ -61,9 +61,15 @@ pub(super) async fn wake_and_report(worker: Worker<'_>) -> Result<()> {
     let failing = context.table.search(&Search::oldest(Listing::failing(), 1)).await?;
     let failing_since = failing.hits.first().map(|hit| hit.position.time());
     let at = context.clock.now();
-    let age = |since: Option<Timestamp>| since.map_or(0.0, |since| between(since, at).as_secs_f64());
-    let line =
-        Line::new("swept").count(Metric::SweeperHeartbeat).measure(Metric::OldestOverdueSeconds, age(overdue_since));
-    context.log.write(line.measure(Metric::OldestFailingSeconds, age(failing_since)));
+    let mut line = Line::new("swept").count(Metric::SweeperHeartbeat);
+    // A metric is billed for each hour in which it has data, so these have none while all is well.
+    for (metric, since) in
+        [(Metric::OldestOverdueSeconds, overdue_since), (Metric::OldestFailingSeconds, failing_since)]
+    {
+        if let Some(since) = since {
+            line = line.measure(metric, between(since, at).as_secs_f64());
+        }
+    }
+    context.log.write(line);
     context.table.replace(Heartbeat { at, overdue_since, failing_since, woken_until: Some(until), stuck }).await
 }

@@ -4,6 +4,7 @@
 
 mod heartbeat;
 mod job;
+mod listed;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use crate::{Context, outbound};
 pub use heartbeat::Heartbeat;
 use heartbeat::wake_and_report;
 pub(crate) use job::{STOP_MARGIN, report, run};
+pub(crate) use listed::for_each_listed;
 
 /// What the jobs work with.
 pub struct Sweeper {

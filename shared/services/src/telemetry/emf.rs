@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{Line, Log};
+use crate::clock::system_time;
 
 /// Writes to standard output, where Lambda collects logs and CloudWatch finds the metrics in them.
 pub struct JsonLog {
@@ -45,7 +46,7 @@ impl JsonLog {
 impl Log for JsonLog {
     fn write(&self, line: Line<'_>) {
         // With standard output gone there is nowhere left to report to, and events must still flow.
-        let _ = std::io::stdout().write_all(self.render(&line, Timestamp::now()).as_bytes());
+        let _ = std::io::stdout().write_all(self.render(&line, system_time()).as_bytes());
     }
 }
 

@@ -76,6 +76,18 @@ async fn queue_gets_the_transformed_body_in_the_group_of_the_original() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn events_with_an_empty_order_key_share_no_group() {
+    let queue = "sqs = 'arn:aws:sqs:us-east-1:123456789012:a.fifo'\norder = { key = '/key', version = '/at' }\n";
+    let (world, processor, calls) = world(queue, |_| (200, "{}".into())).await;
+    for at in [1, 2] {
+        world.send_body("stripe", json!({"id": format!("evt_{at}"), "key": "", "at": at}).to_string()).await;
+        run(&world, &processor).await;
+    }
+    let sent: Vec<Value> = lock(&calls).iter().map(|call| serde_json::from_slice(&call.json).unwrap()).collect();
+    assert_ne!(sent[0]["MessageGroupId"], sent[1]["MessageGroupId"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn transformed_body_that_is_too_large_is_dead_and_does_not_point_to_the_original() {
     let (_file, line) = script("export default (event) => ({ body: { filler: event.body.filler } })");
     let (world, processor, calls) = world(&format!("{BUS}{line}"), |_| (200, "{}".into())).await;

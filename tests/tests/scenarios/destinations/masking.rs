@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use hookhaven_gateway::Caller;
-use hookhaven_gateway::outbound::endpoints::{self, Registration, Settings};
+use hookhaven_gateway::outbound::endpoints::{Registration, Settings};
 use hookhaven_services::transport::{HttpError, HttpRequest, HttpResponse, Transport};
 use hookhaven_tests::{Response, World};
-use hookhaven_vendors::Secret;
 
 use crate::setup::source;
 
@@ -20,7 +18,7 @@ async fn world() -> World {
     let world = World::new(&(source("stripe", "") + &app)).await;
     // The password is `user:Zq8word`.
     for (name, value) in [("token", "Bearer Zq8/to+ken=="), ("basic", "Basic dXNlcjpacTh3b3Jk"), ("key", "Zq8&key")] {
-        world.gateway.secrets.set(name, &Secret::new(value).unwrap()).await.unwrap();
+        world.set_secret(name, value).await;
     }
     world
 }
@@ -90,16 +88,7 @@ async fn error_that_quotes_a_secret_is_masked_in_the_table_and_the_dead_letter()
 async fn endpoints_reply_that_quotes_its_urls_token_is_masked() {
     let world = World::new("[outbound]\nretry = []").await;
     let settings = Settings { url: Some(URL.to_owned()), ..Settings::default() };
-    endpoints::create(
-        &world.gateway.context(),
-        &world.gateway.secrets,
-        &*world.gateway.endpoint_network,
-        &Caller::admin("test"),
-        &"acme".parse().unwrap(),
-        Registration { settings, ..Registration::default() },
-    )
-    .await
-    .unwrap();
+    world.register("acme", Registration { settings, ..Registration::default() }).await;
     world.network.answer(|seen| Response::status(404).body(format!("no route for {}", seen.call.url)));
     world.publish("acme", "a", "note").await;
     world.finish().await;

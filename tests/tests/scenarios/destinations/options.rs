@@ -1,7 +1,6 @@
 //! A secret URL, plain headers, no signature, and OAuth 2.
 
 use hookhaven_tests::{Response, World, lock, minutes};
-use hookhaven_vendors::Secret;
 
 use crate::setup::{send_many, source};
 
@@ -10,10 +9,6 @@ const OAUTH: &str = "url = 'https://app/hooks'\nsign = 'none'\nretry = ['1h']\n\
 
 async fn to_app(keys: &str) -> World {
     World::new(&format!("{}[destinations.app]\n{keys}", source("stripe", ""))).await
-}
-
-async fn set(world: &World, name: &str, value: &str) {
-    world.gateway.secrets.set(name, &Secret::new(value).unwrap()).await.unwrap();
 }
 
 /// Has one more event processed by the same processor, which keeps its tokens.
@@ -44,7 +39,7 @@ async fn secret_url_changes_without_a_deploy_and_is_never_stored_or_logged() {
         to_app("url = 'secret:url'\nsign = 'none'\nretry = []\nheaders = { x-team = { value = 'billing' } }").await;
     world.network.answer(|seen| Response::status(404).body(format!("no {} at {}", seen.call.url.path(), seen.host())));
     for (id, url) in [("evt_1", "https://first.example/hidden/path"), ("evt_2", "https://second.example/hidden/word")] {
-        set(&world, "url", url).await;
+        world.set_secret("url", url).await;
         world.send("stripe", id, "invoice.paid").await;
         world.finish().await;
         let seen = world.network.seen().pop().unwrap();
@@ -61,7 +56,7 @@ async fn secret_url_changes_without_a_deploy_and_is_never_stored_or_logged() {
 #[tokio::test(start_paused = true)]
 async fn token_is_shared_by_attempts_until_shortly_before_its_end() {
     let world = to_app(&format!("{OAUTH} }}")).await;
-    set(&world, "crm", "s/ecret+").await;
+    world.set_secret("crm", "s/ecret+").await;
     serve_tokens(&world, |_| 200);
     let processor = world.processor();
     send_many(&world, 3).await;
@@ -94,7 +89,7 @@ async fn token_is_renewed_once_on_a_401_within_the_same_attempt_and_is_masked() 
 #[tokio::test(start_paused = true)]
 async fn token_url_that_refuses_is_retried_and_its_reply_is_masked() {
     let world = to_app(&format!("{OAUTH}, audience = 'api', credentials_in = 'body' }}")).await;
-    set(&world, "crm", "client-secret-value").await;
+    world.set_secret("crm", "client-secret-value").await;
     world.network.answer(|seen| Response::status(400).body(seen.call.body.to_vec()));
     deliver(&world, &world.processor(), "evt_1").await;
 
@@ -111,7 +106,7 @@ async fn secret_that_cannot_be_read_costs_no_attempt() {
     let keys = "url = 'secret:url'\nsecrets = ['secret:signing']\nheaders = { key = 'secret:header' }\nretry = []";
     for name in ["url", "signing", "header"] {
         let world = to_app(keys).await;
-        set(&world, "url", "https://app/hooks").await;
+        world.set_secret("url", "https://app/hooks").await;
         let (file, aside) = (world.folder.path().join("secrets").join(name), world.folder.path().join("aside"));
         std::fs::rename(&file, &aside).unwrap();
         world.send("stripe", "evt_1", "invoice.paid").await;

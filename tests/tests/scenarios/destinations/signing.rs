@@ -1,7 +1,6 @@
 //! A receiver's own library accepts what the gateway signs: the vendor's with `sign = "vendor"`, or Standard Webhooks'.
 
-use hookhaven_gateway::Caller;
-use hookhaven_gateway::outbound::endpoints::{self, NewKey, Registration, Settings, Signing};
+use hookhaven_gateway::outbound::endpoints::{NewKey, Registration, Settings, Signing};
 use hookhaven_services::transport::HttpRequest;
 use hookhaven_tests::{Response, World, minutes};
 use hookhaven_vendors::{Keys, Message, Options, Outcome, Request, Secret, SignedRequest, Verifier, standard};
@@ -111,8 +110,7 @@ async fn doctor_finds_a_public_key_that_is_to_sign_as_its_vendor() {
     let findings = async || world.processor().examine(world.now() + minutes(2)).await;
     assert_eq!(findings().await.len(), 0);
 
-    let public = Secret::new(&standard::key_pair_from([7; 32]).1).unwrap();
-    world.gateway.secrets.set("svix", &public).await.unwrap();
+    world.set_secret("svix", &standard::key_pair_from([7; 32]).1).await;
     tokio::time::sleep(minutes(10)).await;
     let found = format!("{:?}", findings().await);
     assert!(
@@ -126,17 +124,7 @@ async fn ed25519_endpoint_gets_v1a_first_and_then_v2a_for_its_own_id() {
     let world = World::new("").await;
     let settings = Settings { url: Some("https://acme.example.com/hooks".into()), ..Settings::default() };
     let key = NewKey::Random(Signing::Ed25519);
-    let endpoint = endpoints::create(
-        &world.gateway.context(),
-        &world.gateway.secrets,
-        &*world.gateway.endpoint_network,
-        &Caller::admin("test"),
-        &"acme".parse().unwrap(),
-        Registration { settings, key: Some(key), idempotency: None },
-    )
-    .await
-    .unwrap()
-    .endpoint;
+    let endpoint = world.register("acme", Registration { settings, key: Some(key), idempotency: None }).await.endpoint;
     world.publish("acme", "a", "note").await;
     world.finish().await;
 

@@ -5,7 +5,6 @@ use aws_lc_rs::rsa::{KeyPair, KeySize};
 use aws_lc_rs::signature::{KeyPair as _, RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use hookhaven_tests::World;
-use hookhaven_vendors::Secret;
 use serde_json::Value;
 
 /// The public half, which the vendor holds.
@@ -16,8 +15,7 @@ impl AppKey {
     pub async fn stored_in(world: &World) -> Self {
         let pair = KeyPair::generate(KeySize::Rsa2048).unwrap();
         let base64 = BASE64_STANDARD.encode(pair.as_der().unwrap().as_ref());
-        let pem = Secret::new(&format!("-----BEGIN KEY-----\r\n{base64}\r\n-----END KEY-----\r\n")).unwrap();
-        world.gateway.secrets.set("key", &pem).await.unwrap();
+        world.set_secret("key", &format!("-----BEGIN KEY-----\r\n{base64}\r\n-----END KEY-----\r\n")).await;
         Self(pair.public_key().as_ref().to_vec())
     }
 

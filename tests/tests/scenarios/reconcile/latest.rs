@@ -1,7 +1,6 @@
 //! `fetch_latest`, against a mock that refuses what Stripe's API refuses.
 
 use hookhaven_tests::{Response, Seen, World};
-use hookhaven_vendors::Secret;
 use serde_json::{Value, json};
 
 use crate::setup::{destination, source};
@@ -28,7 +27,7 @@ fn stripe(seen: &Seen) -> Response {
 async fn latest(key: &str, mut event: Value) -> Result<Value, String> {
     let config = source("stripe", "api_key = 'secret:api'") + &destination("app", "fetch_latest = true");
     let world = World::new(&config).await;
-    world.gateway.secrets.set("api", &Secret::new(key).unwrap()).await.unwrap();
+    world.set_secret("api", key).await;
     world.network.answer(|seen| if seen.host() == "app" { Response::status(200) } else { stripe(seen) });
     (event["id"], event["livemode"]) = (json!("evt_1"), json!(true));
     world.send_body("stripe", event.to_string()).await;

@@ -42,9 +42,10 @@ impl Scene {
         self.world.send_body("stripe", &self.webhook).await;
     }
 
-    /// What `host` has been sent, once every look at a replacement is over.
+    /// What `host` has been sent, once the sweeper has made its last check of a replacement, after 16 minutes.
     async fn sent_in_the_end(&self, host: &str) -> Vec<&'static str> {
-        self.world.run_for(minutes(18)).await;
+        self.world.run_for(minutes(3)).await;
+        self.world.run_sweeping_every(minutes(13), minutes(15)).await;
         let name = |seen: &Seen| if is_copy(seen) { "copy" } else { "webhook" };
         self.world.network.seen_by(host).iter().map(name).collect()
     }

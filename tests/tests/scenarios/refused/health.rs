@@ -2,12 +2,12 @@
 
 use std::sync::atomic::Ordering;
 
-use hookhaven_gateway::inbound::intake::{Arrival, REPLY_WITHIN};
+use hookhaven_gateway::inbound::intake::REPLY_WITHIN;
 use hookhaven_gateway::inbound::refused::Cause;
 use hookhaven_model::time::days;
 use hookhaven_tests::{Fault, lock, minutes, seconds};
-use hookhaven_vendors::{LARGEST_BODY, Request};
-use http::{HeaderMap, Method};
+use hookhaven_vendors::LARGEST_BODY;
+use http::Method;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -89,16 +89,12 @@ async fn answers_of_503_while_nothing_could_be_written_are_recorded_at_the_next_
     send_many(&world, 20).await;
     let intake = world.gateway.intake(REPLY_WITHIN);
     let signed = world.signed("stripe", "evt_late", "invoice.paid", None).await;
-    let header = |(name, value): &(String, String)| (name.parse().unwrap(), value.parse().unwrap());
-    let headers: HeaderMap = signed.headers.iter().map(header).collect();
-    let request = Request { method: &Method::POST, query: "", headers: &headers, body: &signed.body };
-    let arrival = Arrival { source: "stripe", request, peer: None, at: world.now() };
     world.table.sabotage(|_| Some(Fault::ErrorBefore));
     for _ in 0..3 {
-        assert_eq!(intake.receive(&arrival).await.status, 503);
+        assert_eq!(world.post_to(&intake, "stripe", &signed).await.status, 503);
     }
     world.table.heal();
-    assert_eq!(intake.receive(&arrival).await.status, 200);
+    assert_eq!(world.post_to(&intake, "stripe", &signed).await.status, 200);
     let found = refusals(&world, "stripe").await;
     assert!(found.problems[0].problem.contains("503 or 429 to 3 requests"), "{found:?}");
     sleep(minutes(6)).await;

@@ -33,6 +33,23 @@ async fn list_diagnoses_each_request_and_filters_and_pages() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn list_shows_a_request_whose_body_is_damaged_and_counts_one_whose_record_is() {
+    let world = world_of("stripe", "").await;
+    let requests = signed_many(&world, "stripe", 3).await;
+    break_secret(&world, "stripe").await;
+    post_each(&world, "stripe", &requests, 401).await;
+    let damages = [("blob", json!({"B": "AAAA"})), ("data", json!({"S": "{"}))];
+    for (mut item, (name, value)) in kept(&world).into_iter().zip(damages) {
+        item[name] = value;
+        world.table.call("PutItem", json!({"Item": item}));
+    }
+    let page = world.get("/refused").await;
+    let items = page["items"].as_array().unwrap();
+    let diagnosed = items.iter().filter(|item| item["diagnosis"].is_object()).count();
+    assert_eq!((items.len(), diagnosed, &page["unreadable"]), (2, 1, &json!(1)));
+}
+
+#[tokio::test(start_paused = true)]
 async fn no_signature_token_or_digest_is_shown_or_logged() {
     for vendor in ["github", "stripe", "shopify", "mailgun", "token"] {
         let world = world_of(vendor, "").await;

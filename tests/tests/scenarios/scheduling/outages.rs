@@ -19,7 +19,8 @@ async fn after_an_outage(count: usize, response: Response) -> World {
     let world = stripe_to_app("retry = ['5m', '30m', '2h']").await;
     world.network.answer(move |_| response.clone());
     send_many(&world, count).await;
-    world.run_for(minutes(45)).await;
+    world.run_sweeping_every(minutes(15), minutes(35)).await;
+    world.run_for(minutes(10)).await;
     assert_eq!(world.network.count(), 3 * count);
     world
 }
@@ -118,7 +119,7 @@ async fn recovery_stops_if_the_outage_returns_and_has_used_up_no_attempt() {
 
     // Each still has its last attempt, at the time that the schedule gave it.
     let early = world.network.count();
-    world.run_for(minutes(90)).await;
+    world.run_sweeping_every(minutes(10), minutes(90)).await;
     assert_eq!((world.network.count(), world.dead_letters.bodies().len()), (early, 0));
     world.finish().await;
     assert_eq!((world.network.count(), world.dead_letters.bodies().len()), (early + 30, 30));

@@ -58,10 +58,11 @@ pub fn wrap(context: &Context, outgoing: &Outgoing<'_>, limit: usize) -> Result<
     let body = Some(&outgoing.body[..]).filter(|body| body.len() <= limit);
     // The bucket has only the original, which must not stand in for what a transformation made.
     let original = outgoing.original.as_ref().filter(|_| !outgoing.changes.has_new_body);
+    let location = original.and_then(|(event, _)| context.bodies.location(&event.body));
     body.and_then(plain_json)
         .and_then(|json| fitting(Content::Json(json)))
         .or_else(|| fitting(Content::Base64(BASE64_STANDARD.encode(body?))))
-        .or_else(|| fitting(Content::Location(context.bodies.location(&original?.0.body)?)))
+        .or_else(|| fitting(Content::Location(location?)))
         .ok_or_else(|| {
             AttemptOutcome::failed(
                 Verdict::Permanent,
@@ -122,7 +123,7 @@ fn plain_json(body: &[u8]) -> Option<&RawValue> {
 pub struct QueueMessage {
     pub text: String,
     pub attributes: Vec<(&'static str, String)>,
-    /// For a FIFO target. Events share a group only if the order guard takes them for one resource.
+    /// For a FIFO target. Events share a group only if `order.key` names the same resource in them.
     pub group: String,
 }
 
@@ -135,8 +136,8 @@ impl QueueMessage {
         limit: usize,
     ) -> Result<Self, AttemptOutcome> {
         let room = |attributes: &[(&str, String)]| {
-            limit
-                .saturating_sub(attributes.iter().map(|(name, value)| name.len() + value.len() + 8).sum::<usize>() + 64)
+            let size: usize = attributes.iter().map(|(name, value)| name.len() + value.len() + 8).sum();
+            limit.saturating_sub(size + 64)
         };
         let mut attributes = [outgoing.labels(), request_attributes(outgoing)].concat();
         let text = match queue_text(outgoing).filter(|text| (1..=room(&attributes)).contains(&text.len())) {
@@ -149,7 +150,7 @@ impl QueueMessage {
         };
         let resource = outgoing.original.as_ref().zip(destination.order.as_ref()).and_then(|((event, body), order)| {
             let (headers, fields) = event.fields_in(body);
-            order.key.read(&headers, fields)
+            order.key.read(&headers, fields).filter(|key| !key.is_empty())
         });
         let group_of = |key: String| digest([&outgoing.source, &key].into_iter().chain(&outgoing.tenant));
         let group = resource.map_or(outgoing.webhook_id.clone(), group_of);

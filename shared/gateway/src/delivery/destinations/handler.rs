@@ -33,7 +33,8 @@ pub struct HandlerEvent {
     pub headers: Vec<(String, String)>,
     /// The query of the vendor's request, as it was written.
     pub query: Option<String>,
-    /// The bytes that were received, or that a transformation made of them. They are still encoded if `headers` has `content-encoding`.
+    /// The bytes that were received, or that a transformation made of them. They are still encoded if `headers` has
+    /// `content-encoding`.
     pub body: Bytes,
     /// Counts from 1.
     pub attempt: u32,
@@ -94,7 +95,7 @@ thread_local! {
 }
 
 impl Handlers {
-    /// None at all.
+    /// An empty set of handlers.
     pub fn new() -> Self {
         Self::default()
     }

@@ -13,7 +13,7 @@ use url::Url;
 use super::http::{retry_after, set};
 use super::{AttemptOutcome, Outgoing, Verdict};
 use crate::Context;
-use crate::inbound::reconcile::STRIPE_V2_VERSION;
+use crate::inbound::reconcile::{STRIPE_V2_VERSION, text_at};
 
 /// The object's JSON, or `null` if the event names none that Stripe can return.
 pub(super) async fn fetch(
@@ -57,7 +57,7 @@ pub(super) async fn fetch(
         return Err(AttemptOutcome { retry_after, ..failed(&format!("Stripe answered {}{code}", answer.status)) });
     }
     // A key of the other mode finds nothing either, which says nothing about the object. A live Connect endpoint is
-    // also sent its accounts' test events, and no setting could mend that.
+    // also sent its accounts' test events, and no setting could fix that.
     let key_mode = key.expose().split('_').nth(1);
     match (json_at(&outgoing.body, "/livemode").map(RawValue::get), key_mode) {
         (Some("true"), Some("test")) => Err(failed(&format!("the event is live, and {} is a test key", api.key))),
@@ -66,10 +66,6 @@ pub(super) async fn fetch(
         }
         _ => nothing(),
     }
-}
-
-fn text_at(body: &[u8], pointer: &str) -> Option<String> {
-    serde_json::from_str(json_at(body, pointer)?.get()).ok()
 }
 
 /// Where an event's object is in Stripe's API.

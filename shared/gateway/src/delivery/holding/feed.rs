@@ -61,7 +61,8 @@ impl<'a> Feed<'a> {
         mut earlier: usize,
         starts: UnboundedSender<Start<'a>>,
     ) -> Result<Stop> {
-        let (Context { clock, table, .. }, part, parts) = (self.context, self.turn.part, view.share.parts);
+        let Context { clock, table, .. } = self.context;
+        let (part, parts) = (self.turn.part, view.share.parts);
         let mut backlog = Backlog::new(&self.lane.id.target, part, parts, self.turn.first.as_ref());
         let mut changes = self.pacer.changes();
         let (mut viewed_at, mut read_at, mut last_taken_at) = (clock.now(), clock.now(), clock.now());

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hookhaven_model::{Admission, Capacity, Endpoint, Lane, LaneId, Limits, Recent, Share, Target};
 use hookhaven_services::cache::Cache;
 use hookhaven_services::error::Result;
-use hookhaven_services::store::{Created, Key, Stored};
+use hookhaven_services::store::{Key, Stored};
 use jiff::Timestamp;
 
 use crate::Context;
@@ -88,8 +88,7 @@ impl CachedLane {
         if let Some((lane, _)) = &mut *self.record.lock().await
             && !lane.exists()
         {
-            let (Created::New(stored) | Created::Exists(stored)) = context.table.create(Lane::of(&self.id)).await?;
-            *lane = stored;
+            *lane = context.table.create(Lane::of(&self.id)).await?.into_stored();
         }
         Ok(())
     }

@@ -61,7 +61,7 @@ impl Rejection {
         Self::NoSecret(Error::unavailable("get a secret for this source", cause))
     }
 
-    /// What to keep or count the request under, with the reason in words. `None` if the operator has nothing to mend.
+    /// What to keep or count the request under, with the reason in words. `None` if the operator has nothing to fix.
     pub(super) fn cause(&self) -> Option<(Cause, String)> {
         Some(match self {
             Self::NoSuchSource(_) | Self::Retired | Self::Unverified(Refusal::ReusedToken) => return None,

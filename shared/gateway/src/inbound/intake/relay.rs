@@ -76,8 +76,8 @@ impl ReplyRelay {
     async fn attempt(&self, source: &Source, relay: &Relay, accepted: &Accepted, body: Bytes, at: Timestamp) -> Reply {
         let deadline = Instant::now() + between(self.context.clock.now(), at + relay.within);
         let (sender, config) = (self.sender.clone(), self.context.config.clone());
-        let (event, name, (answer, mut answered)) =
-            (accepted.event.clone(), relay.destination.clone(), oneshot::channel());
+        let (event, name) = (accepted.event.clone(), relay.destination.clone());
+        let (answer, mut answered) = oneshot::channel();
         let attempt = async move { sender.attempt(&event, &config.destinations[&name], body, answer).await };
         let mut attempt = maybe_done(attempt.boxed());
         let answer = tokio::select! {

@@ -18,9 +18,10 @@ use crate::inbound::silence::first_deploy;
 
 /// How much of the last period is read again, since a vendor's list can lag behind what has happened.
 const OVERLAP: Duration = Duration::from_secs(10 * 60);
+/// The longest that a webhook is given to arrive before it counts as missing.
 const IN_FLIGHT: Duration = Duration::from_secs(5 * 60);
 /// How long `status` warns of something that happened once. It spans a weekend.
-pub(super) const WARNING_LIFE: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+pub(super) const WARNING_LIFE: Duration = days(3);
 
 /// A source's scheduled reconciliation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -51,7 +52,7 @@ pub(super) struct Checkpoint {
     pub unsubscribed: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub warnings: Warnings,
-    /// When reconciliation was last turned on. A checkpoint from before this was recorded counts from the first deploy.
+    /// When reconciliation was last turned on. A checkpoint that lacks this counts from the first deploy.
     #[serde(default, skip_serializing_if = "is_default")]
     pub turned_on_at: Option<Timestamp>,
     /// Whether the config has been seen without `reconcile` since then.

@@ -71,7 +71,7 @@ impl<'a> Client<'a> {
 
     /// A successful reply.
     pub async fn send(&self, call: &HttpRequest) -> Result<HttpResponse, Stop> {
-        self.successful(call, self.exchange(|| Ok(call.clone())).await?)
+        self.successful(call, self.exchange(call).await?)
     }
 
     /// `answer` if it is a success, and otherwise why the run cannot go on.
@@ -83,8 +83,13 @@ impl<'a> Client<'a> {
         }
     }
 
-    /// A reply that is neither a rate limit nor the vendor's own failure. Each try is a new call from `make`.
-    pub async fn exchange(&self, make: impl Fn() -> Result<HttpRequest, Stop>) -> Result<HttpResponse, Stop> {
+    /// A reply that is neither a rate limit nor the vendor's own failure.
+    pub async fn exchange(&self, call: &HttpRequest) -> Result<HttpResponse, Stop> {
+        self.exchange_with(|| Ok(call.clone())).await
+    }
+
+    /// The same, where each try is a new call from `make`.
+    pub async fn exchange_with(&self, make: impl Fn() -> Result<HttpRequest, Stop>) -> Result<HttpResponse, Stop> {
         let (context, mut retries) = (self.run.context, RETRIES.into_iter());
         loop {
             let call = make()?;
@@ -141,7 +146,7 @@ impl<'a> Client<'a> {
 }
 
 /// The string at `pointer` in some JSON.
-pub(super) fn text_at(json: &[u8], pointer: &str) -> Option<String> {
+pub(crate) fn text_at(json: &[u8], pointer: &str) -> Option<String> {
     serde_json::from_str(json_at(json, pointer)?.get()).ok()
 }
 

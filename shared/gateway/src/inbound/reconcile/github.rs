@@ -95,7 +95,7 @@ async fn redeliver(run: &Run<'_>, hook: &GitHubHook, attempt: &Attempt) -> Resul
         run.context.log.write(line.warn("GitHub's delivery was too large to accept"));
         return Ok(Action::TooLarge);
     }
-    if run.is_dry {
+    if run.dry_run {
         return Ok(Action::None);
     }
     let client = connect(run, hook).await?;

@@ -19,7 +19,7 @@ const MOST_LISTED: usize = 1_000;
 pub struct Request {
     /// By default, where the schedule would begin.
     pub since: Option<Timestamp>,
-    pub is_dry: bool,
+    pub dry_run: bool,
     /// The pass of the run before.
     pub resume: Option<Pass>,
 }
@@ -53,7 +53,7 @@ pub async fn manual(
 ) -> Result<Option<ManualRun>> {
     let context = &reconciler.context;
     let Some(mut run) = Run::new(reconciler, source, deadline) else { return Ok(None) };
-    run.is_dry = request.is_dry;
+    run.dry_run = request.dry_run;
     let now = context.clock.now();
     // A missed Shopify change has an id of its own, so it would not meet its webhook as a duplicate.
     let until = if source.verifier.vendor() == "shopify" { settled_until(&run) } else { now };

@@ -72,7 +72,7 @@ pub(super) struct Run<'a> {
     /// Nothing new is begun after this.
     pub stop_at: Timestamp,
     pub deadline: Timestamp,
-    pub is_dry: bool,
+    pub dry_run: bool,
     pub read: usize,
     pub missing: Vec<Missing>,
     /// The source's endpoints, which each run asks Stripe for once.
@@ -96,7 +96,7 @@ impl<'a> Run<'a> {
             api,
             stop_at,
             deadline,
-            is_dry: false,
+            dry_run: false,
             read: 0,
             missing: Vec::new(),
             stripe_endpoints: OnceCell::new(),
@@ -125,7 +125,7 @@ impl<'a> Run<'a> {
             WebhookId::of(source, identity.id.as_deref().unwrap_or_default(), identity.qualifier.as_deref())
         };
         let events = self.not_stored(events, key).await?;
-        if self.is_dry {
+        if self.dry_run {
             self.missing.extend(events.into_iter().map(|Fetched { identity, .. }| Missing {
                 id: identity.id.unwrap_or_default(),
                 event_type: identity.event_type.unwrap_or_default(),

@@ -46,7 +46,7 @@ pub struct Refused<'a> {
     pub reason: String,
 }
 
-/// One intake's means to keep and count.
+/// Keeps or counts the requests that one intake refuses.
 #[derive(Default)]
 pub struct Keeper {
     tally: Tally,

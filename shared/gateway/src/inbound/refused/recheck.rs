@@ -1,6 +1,5 @@
 //! Verifies one tenant's kept requests again after its secrets have been set. No other tenant's are read.
 
-use hookhaven_services::concurrency::run_all;
 use hookhaven_services::error::{Result, if_readable};
 use hookhaven_services::queue::Queue;
 use hookhaven_services::secrets::Secrets;
@@ -13,6 +12,7 @@ use super::request::Kept;
 use super::visit::{PAGE, visit_each};
 use crate::Context;
 use crate::inbound::tenants::TenantSource;
+use crate::sweeper::for_each_listed;
 
 const TENANTS_AT_ONCE: usize = 16;
 
@@ -29,15 +29,9 @@ pub(super) async fn recheck_tenants(
     }
     // Most tenants have no kept request. Those that do take turns, a page each, which bounds the bodies in memory.
     let checkers = Mutex::new(Checkers::cached(secrets, sources).await);
-    let mut due = context.table.pages(Search::oldest(TenantSource::due_for_recheck(), PAGE).until(context.clock.now()));
-    let mut outcome = Ok(());
-    while context.clock.now() < stop_at
-        && let Some(hits) = due.next().await?
-    {
-        let rechecks = hits.iter().map(|hit| recheck(context, queue, &checkers, &hit.key, stop_at));
-        outcome = outcome.and(run_all(TENANTS_AT_ONCE, rechecks).await.into_iter().collect());
-    }
-    outcome
+    let due = Search::oldest(TenantSource::due_for_recheck(), PAGE).until(context.clock.now());
+    for_each_listed(context, due, TENANTS_AT_ONCE, stop_at, |key| recheck(context, queue, &checkers, key, stop_at))
+        .await
 }
 
 /// After a failure the tenant stays due, so the next sweep repeats the page.
@@ -45,10 +39,10 @@ async fn recheck(
     context: &Context,
     queue: &dyn Queue,
     checkers: &Mutex<Checkers<'_>>,
-    key: &Key,
+    key: Key,
     stop_at: Timestamp,
 ) -> Result<()> {
-    let Some(mut account) = if_readable(context.table.get::<TenantSource>(key).await)? else { return Ok(()) };
+    let Some(mut account) = if_readable(context.table.get::<TenantSource>(&key).await)? else { return Ok(()) };
     while account.is_due_for_recheck(context.clock.now()) && context.clock.now() < stop_at {
         let seen = TenantSource::clone(&account);
         let requests = Search::oldest(Kept::unverified_of(&seen.source, &seen.tenant), PAGE);

@@ -192,7 +192,7 @@ impl Record for Kept {
         Entries { entries, tag: Some(format!("{} {}{tenant}", self.cause, self.stored_bytes)) }
     }
 
-    /// The sweeper removes it first, with its body. This serves a release that does not know refused requests.
+    /// The sweeper removes it first, with its body. The table's own expiry is a backstop.
     fn expires_at(&self) -> Option<Timestamp> {
         Some(self.expires_at + days(1))
     }

@@ -23,6 +23,7 @@ use super::cause::Cause;
 use super::claims::{Claim, Content};
 use super::request::{Kept, Loaded};
 use crate::Context;
+use crate::delivery::split::MOST_ITEMS;
 use crate::events::accept::{Accepted, accept};
 use crate::events::{NewEvent, scrub, variants};
 use crate::inbound::addresses::AddressGuard;
@@ -31,8 +32,6 @@ use crate::inbound::secrets::SourceSecrets;
 
 /// How long after its record a large body may still be on its way to the bucket.
 const UPLOAD: Duration = Duration::from_secs(60);
-/// How many of a batch's items are looked up, to see whether one has been erased. No longer batch is split.
-const MOST_ITEMS: usize = 10_000;
 const READS_AT_ONCE: usize = 64;
 
 /// Who asks, which decides what becomes of an authentic request without an id.
@@ -120,8 +119,8 @@ impl Checker<'_> {
             Outcome::Refused(refusal) => {
                 // What was once found authentic goes on waiting, and a secret that cannot be read proves nothing.
                 let is_news = !kept.cause.needs_operator() && self.can_verify() && self.secrets.fault().is_none();
-                return mark_checked(context, kept, mode, is_news.then(|| (Cause::of(&refusal), refusal.to_string())))
-                    .await;
+                let found = is_news.then(|| (Cause::of(&refusal), refusal.to_string()));
+                return mark_checked(context, kept, mode, found).await;
             }
         };
         let has_id = verified.identity().id.is_some();
@@ -129,7 +128,8 @@ impl Checker<'_> {
         // Intake's own write may have landed after it gave up, or an earlier retry may have stopped halfway. Since then,
         // the source may have been given an `id`.
         let by_request = (has_id && kept.cause.needs_operator()).then(|| kept.id.completing(&Identity::default()));
-        if let Some(earlier) = if has_id { by_request.as_ref() } else { Some(&identity) }
+        let earlier = if has_id { by_request.as_ref() } else { Some(&identity) };
+        if let Some(earlier) = earlier
             && variants::find(context, &kept.id_scope(), earlier, None).await?.is_some()
         {
             return discard(context, &kept, mode, Verdict::Duplicate).await;

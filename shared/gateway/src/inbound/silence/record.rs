@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// How long one sweep has to send a notice before another may.
 const ANNOUNCING: Duration = Duration::from_secs(55);
-/// Scan on by less than this is not worth a write of its own. Local mode sweeps each second.
+/// Moving `read_until` by less than this is not worth a write of its own. Local mode sweeps each second.
 const WORTH_SAVING: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,6 @@ mod erased;
 mod list;
 
 pub use action::Action;
-pub use entry::{Change, OpenEntry, begin};
+pub(crate) use entry::{Change, OpenEntry, begin};
 pub(crate) use erased::{erased_by, note_erasure};
 pub use list::{ActivityFilter, ActivityItem, list};

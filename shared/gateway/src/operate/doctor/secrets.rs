@@ -14,7 +14,7 @@ use crate::Context;
 use crate::delivery::destinations::secret_url;
 use crate::finding::{Check, Finding, how_to_set};
 
-/// What is wrong with these of the config's secrets, each under its key, read with this process's rights.
+/// What is wrong with these of the config's secrets, each under its key, read with this process's permissions.
 pub async fn examine(
     context: &Context,
     secrets: &Secrets,

@@ -59,7 +59,11 @@ pub async fn export(
         |records: &EventRecords| records.deliveries.len() + records.event.size.min(LARGEST_SHOWN) / BYTES_PER_WEIGHT;
     let Page { items, next, examined, .. } = find_in(context, &filter, search, weight).await?;
     let reads = items.into_iter().map(|records| async move {
-        match async { with_body(context, records?).await }.await {
+        let read = match records {
+            Ok(records) => with_body(context, records).await,
+            Err(error) => Err(error),
+        };
+        match read {
             Err(error @ (Error::NewerFormat { .. } | Error::Unreadable { .. })) => Ok(Err(error)),
             read => read.map(Ok),
         }
@@ -70,17 +74,14 @@ pub async fn export(
 /// One event.
 pub async fn get(context: &Context, caller: &Caller, id: &WebhookId) -> OperationResult<EventWithBody> {
     caller.require(Permission::Read)?;
-    Ok(with_body(context, existing(context, id).await?).await?)
+    Ok(with_body(context, EventRecords::existing(context, id).await?).await?)
 }
 
 /// An event's body, byte for byte.
 pub async fn body(context: &Context, caller: &Caller, id: &WebhookId) -> OperationResult<Bytes> {
     caller.require(Permission::Read)?;
-    context.bodies.read(&existing(context, id).await?.event).await?.ok_or(OperationError::BodyGone)
-}
-
-async fn existing(context: &Context, id: &WebhookId) -> OperationResult<EventRecords> {
-    EventRecords::read(context, id).await?.ok_or_else(|| OperationError::NotFound(format!("there is no event {id}")))
+    let records = EventRecords::existing(context, id).await?;
+    context.bodies.read(&records.event).await?.ok_or(OperationError::BodyGone)
 }
 
 async fn with_body(context: &Context, records: EventRecords) -> Result<EventWithBody> {

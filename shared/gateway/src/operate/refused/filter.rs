@@ -52,7 +52,7 @@ impl RefusedFilter {
     /// The change that `action` makes to what the filter takes, for the activity log. Its `until` names the request.
     pub(super) fn change(&self, action: Action) -> Change {
         let details = [
-            self.cause.map(|cause| format!("cause {}", serde_json::json!(cause).as_str().unwrap_or_default())),
+            self.cause.map(|cause| format!("cause {cause}")),
             self.id.as_ref().map(|id| format!("id {id}")),
             self.since.map(|since| format!("since {since:.0}")),
             self.until.map(|until| format!("until {until:.0}")),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hookhaven_model::Body;
 use hookhaven_model::text::start_of;
+use hookhaven_services::error::if_readable;
 use hookhaven_services::secrets::Secrets;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -76,14 +77,14 @@ pub async fn list(
     paging: &Paging,
 ) -> OperationResult<Page<RefusedItem>> {
     caller.require(Permission::Read)?;
-    let Page { items: found, next, examined, .. } = find(context, filter, paging).await?;
+    let Page { items: found, next, examined, unreadable, .. } = find(context, filter, paging).await?;
     let mut items = Vec::new();
     if !found.is_empty() {
         let inspector = Inspector::new(context, secrets).await;
         let stop_at = Instant::now() + DIAGNOSING;
         for kept in found {
-            let has_time = matches!(kept.body, Body::Inline { .. }) && Instant::now() < stop_at;
-            let loaded = if has_time { kept.load(context).await? } else { None };
+            let can_diagnose = matches!(kept.body, Body::Inline { .. }) && Instant::now() < stop_at;
+            let loaded = if can_diagnose { if_readable(kept.load(context).await)? } else { None };
             let diagnosis = match loaded {
                 Some(loaded) => Some(inspector.diagnose(context, &kept, &loaded).await),
                 None => None,
@@ -91,7 +92,7 @@ pub async fn list(
             items.push(RefusedItem::new(&kept, diagnosis));
         }
     }
-    Ok(Page::new(items, next, examined))
+    Ok(Page { unreadable, ..Page::new(items, next, examined) })
 }
 
 /// One kept request with its content.

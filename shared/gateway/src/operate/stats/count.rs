@@ -32,18 +32,15 @@ pub(super) async fn events(context: &Context, start: Timestamp, most: usize) -> 
     let mut busy = Vec::new();
     let last = minute.until - Duration::from_millis(1);
     let count_source = |source| async move {
-        Result::<_>::Ok((
-            source,
-            context.table.count_and_sample(&Listing::events(source), start..=last, most, SAMPLE).await?,
-        ))
+        let found = context.table.count_and_sample(&Listing::events(source), start..=last, most, SAMPLE).await?;
+        Result::<_>::Ok((source, found))
     };
-    for (source, count_and_sample) in try_run_all(READS_AT_ONCE, sources(context).into_iter().map(count_source)).await?
-    {
-        minute.settled.sampled |= count_and_sample.count > most;
-        if count_and_sample.count > 0 {
-            let count = count_and_sample.count.min(most);
+    for (source, found) in try_run_all(READS_AT_ONCE, sources(context).into_iter().map(count_source)).await? {
+        minute.settled.sampled |= found.count > most;
+        if found.count > 0 {
+            let count = found.count.min(most);
             minute.settled.events.insert(source.to_owned(), count as u64);
-            busy.push((count, count_and_sample.sample));
+            busy.push((count, found.sample));
         }
     }
     // Quiet sources go first and are read whole, and the busy ones share what is left of the sample.
@@ -95,8 +92,9 @@ pub(super) async fn review(context: &Context, mut minute: Period) -> Result<Peri
     minute.counts.add(&minute.settled);
     let now = context.clock.now();
     let age = between(minute.start, now);
-    minute.review_at = (!minute.open.is_empty() && age < KEPT).then(|| {
-        now + (between(minute.recounted_at.unwrap_or(minute.start), now) / 20).clamp(SOONEST_REVIEW, LATEST_REVIEW)
-    });
+    // The longer it has been open, the less often it is looked at.
+    let open_for = between(minute.recounted_at.unwrap_or(minute.start), now);
+    let wait = (open_for / 20).clamp(SOONEST_REVIEW, LATEST_REVIEW);
+    minute.review_at = (!minute.open.is_empty() && age < KEPT).then(|| now + wait);
     Ok(minute)
 }

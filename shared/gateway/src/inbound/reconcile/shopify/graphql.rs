@@ -62,7 +62,7 @@ pub(super) async fn page<T: DeserializeOwned>(
     call.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     call.body = json!({"query": query, "variables": {"after": pass.page}}).to_string().into();
     loop {
-        let answer = client.exchange(|| Ok(call.clone())).await?;
+        let answer = client.exchange(&call).await?;
         token::check_accepted(run, &answer)?;
         let reply: Reply<T> = client.parse(&client.successful(&call, answer)?.body)?;
         let refused = |why: &str| Err(Stop::Refused(client.safe(&format!("Shopify did not list {list}: {why}"))));

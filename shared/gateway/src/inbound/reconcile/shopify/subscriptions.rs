@@ -127,7 +127,7 @@ async fn judge_all(run: &Run<'_>, pass: &Pass, expected: &[String]) -> Result<BT
         };
         known.extend(evidence.map(|evidence| (topic.clone(), evidence)));
     }
-    if !run.is_dry {
+    if !run.dry_run {
         let (before, next) =
             (stored.checked_at, Topics { source: source.clone(), checked_at: Some(now), known: known.clone() });
         table.modify(&mut stored, |found| (found.checked_at == before).then(|| next.clone())).await?;

@@ -51,7 +51,7 @@ fn app_of<'a>(run: &Run<'a>) -> Option<&'a ShopifyApp> {
 
 async fn obtain(run: &Run<'_>, client: &Client<'_>, app: &ShopifyApp) -> Result<Secret, Stop> {
     // An assertion is good for one request, so each try signs its own.
-    let answer = client.exchange(|| request(run, client, app)).await?;
+    let answer = client.exchange_with(|| request(run, client, app)).await?;
     let granted = text_at(&answer.body, "/access_token").and_then(|token| Secret::new(&token).ok());
     granted.filter(|_| answer.status.is_success()).ok_or_else(|| {
         let fix = match app.key_id {

@@ -47,7 +47,7 @@ async fn list_accounts(run: &Run<'_>, pass: &mut Pass) -> Result<(), Stop> {
     }
     let client = Client::new(run).await?;
     let call = list(&client, "v1/accounts", &[], pass.page.as_deref())?;
-    let answer = client.exchange(|| Ok(call.clone())).await?;
+    let answer = client.exchange(&call).await?;
     if answer.status == StatusCode::FORBIDDEN && pass.page.is_none() {
         let fix = "In Stripe's dashboard, let it read Accounts, and the Events of connected accounts";
         return Err(Stop::Failed(format!("{} may not list the connected accounts. {fix}", run.api.key)));
@@ -116,7 +116,7 @@ async fn read_page(
     let mut call = list_events(client, period, kind, place.page.as_deref())?;
     let account = HeaderValue::try_from(&place.account).map_err(|_| Stop::Failed("that is no account's id".into()))?;
     call.headers.insert(if kind == Kind::Thin { "stripe-context" } else { "stripe-account" }, account);
-    let answer = client.exchange(|| Ok(call.clone())).await?;
+    let answer = client.exchange(&call).await?;
     if text_at(&answer.body, "/error/code").is_some_and(|code| DISCONNECTED.contains(&code.as_str())) {
         return Ok(None);
     }

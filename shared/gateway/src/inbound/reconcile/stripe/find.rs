@@ -103,7 +103,7 @@ async fn read_all<T: DeserializeOwned + Into<Endpoint>>(
     let (mut all, mut next) = (Vec::new(), None::<String>);
     for _ in 0..MOST_PAGES {
         let call = list(client, path, filters, next.as_deref())?;
-        let answer = client.exchange(|| Ok(call.clone())).await?;
+        let answer = client.exchange(&call).await?;
         if answer.status == StatusCode::FORBIDDEN {
             let fix = "In Stripe's dashboard, give it read access to Webhook Endpoints and Event Destinations";
             return Ok(Err(Stop::Failed(format!("{} may not list the account's endpoints. {fix}", run.api.key))));
