@@ -13,6 +13,7 @@ mod neighbours;
 mod operator;
 mod replies;
 mod run;
+mod scripts;
 mod secrets;
 mod services;
 mod traffic;

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
-use hookhaven_gateway::Handlers;
 use hookhaven_gateway::delivery::dead_letters::tidy_dead_letters;
+use hookhaven_gateway::{Adapters, Handlers};
 use hookhaven_local::Gateway;
 use hookhaven_model::text::digest;
 use hookhaven_model::{Lane, Target, random};
@@ -16,6 +16,7 @@ use tokio::time::sleep;
 use crate::checks::Checks;
 use crate::faults::{Chaos, Instance};
 use crate::operator::operate_forever;
+use crate::scripts::BlockingEngine;
 use crate::secrets::SourceSecrets;
 use crate::services::gateway_of;
 use crate::traffic::{DESTINATIONS, Plan, TENANT};
@@ -117,7 +118,8 @@ pub async fn judge(world: &World, chaos: &Mutex<Chaos>) -> Outcome {
 }
 
 async fn process_forever((gateway, instance): (Gateway, Arc<Instance>), world: &World) {
-    let processor = gateway.processor(Handlers::new().into());
+    let processor =
+        gateway.processor(Adapters { aws: None, scripts: Some(Arc::new(BlockingEngine)), handlers: Handlers::new() });
     loop {
         let batch = world.queue.take(instance.draw(1..11) as usize);
         if batch.is_empty() {

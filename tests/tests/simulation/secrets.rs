@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use hookhaven_gateway::Caller;
+use hookhaven_gateway::operate::tenants::{self, TenantSecrets};
 use hookhaven_services::secrets::LOCAL_ENCRYPTION_KEY;
 use hookhaven_tests::{FakeSecretStore, Fault as StoreFault, World, lock, seconds};
 use hookhaven_vendors::Secret;
@@ -12,6 +14,8 @@ use tokio::time::{Instant, sleep};
 use crate::faults::{Chaos, Fault, Instance};
 
 const SOURCES: [&str; 3] = ["stripe", "hubspot", "slack"];
+/// The tenants of the source `shops`. Their secrets are in the table, under a key from the store.
+pub const SHOPS: [&str; 2] = ["north", "south"];
 /// What follows a source's name in those of its secrets. A rotation moves each secret one place on.
 const PLACES: [&str; 3] = ["", "-old", "-older"];
 const STORE_FAULTS: f64 = 0.1;
@@ -27,6 +31,11 @@ impl SourceSecrets {
     pub async fn new(chaos: &Arc<Mutex<Chaos>>, world: &World) -> Self {
         let (store, instance) = (FakeSecretStore::default(), Instance::new(chaos));
         store.set(LOCAL_ENCRYPTION_KEY, world.secret(LOCAL_ENCRYPTION_KEY).await.expose());
+        for shop in SHOPS {
+            let (context, caller, tenant) = (world.gateway.context(), Caller::admin("test"), shop.parse().unwrap());
+            let request = TenantSecrets { secrets: vec![value(shop, 0)], keep_previous: false };
+            tenants::set(&context, &world.gateway.secrets, &caller, "shops", &tenant, &request).await.unwrap();
+        }
         store.limit(40, Duration::from_millis(10));
         store.sabotage(saboteur(instance.clone()));
         let secrets = Self { store, rotations: Mutex::new(SOURCES.map(|source| (source, 0)).into()), instance };
@@ -34,9 +43,9 @@ impl SourceSecrets {
         secrets
     }
 
-    /// What the source's vendor signs with now.
-    pub fn of_vendor(&self, source: &str) -> Secret {
-        Secret::new(&value(source, lock(&self.rotations)[source])).unwrap()
+    /// What the vendor signs with now, for a source or for one of the shops.
+    pub fn of_vendor(&self, account: &str) -> Secret {
+        Secret::new(&value(account, lock(&self.rotations).get(account).copied().unwrap_or(0))).unwrap()
     }
 
     /// Stores the right secrets, with those that they replaced.

@@ -264,6 +264,8 @@ impl Transport for Receivers {
         let header = |name: &str| call.headers.get(name).map(|value| value.to_str().unwrap());
         let route = (header("webhook-id").unwrap().parse().unwrap(), self.hosts[call.url.host_str().unwrap()].clone());
         let attempt: u32 = header("hookhaven-attempt").unwrap().parse().unwrap();
+        let is_transformed = header("x-transformed").is_some();
+        assert_eq!(is_transformed, call.url.host_str() == Some("limited"), "only its script's result is sent");
         let by = self.instance.invocation();
         self.instance.note(Happening::Started { by, route: route.clone(), attempt, body: call.body.clone() });
 

@@ -10,7 +10,7 @@ use hookhaven_gateway::Caller;
 use hookhaven_gateway::inbound::intake::{Arrival, Intake, REPLY_WITHIN};
 use hookhaven_gateway::outbound::{NewMessage, publish};
 use hookhaven_local::Gateway;
-use hookhaven_model::{Target, WebhookId};
+use hookhaven_model::{Target, WebhookId, id_scope};
 use hookhaven_tests::{lock, seconds};
 use hookhaven_vendors::{Request, Sample, Secret};
 use http::{HeaderMap, Method};
@@ -21,9 +21,10 @@ use tokio::time::Instant;
 
 use crate::faults::Instance;
 use crate::history::Happening;
-use crate::secrets::SourceSecrets;
+use crate::secrets::{SHOPS, SourceSecrets};
 
-pub const CONFIG: &str = r#"
+pub const CONFIG: &str = concat!(
+    r#"
 [sources.stripe]
 vendor = "stripe"
 secrets = ["secret:stripe", "secret:stripe-old", "secret:stripe-older"]
@@ -40,6 +41,10 @@ vendor = "slack"
 secrets = ["secret:slack", "secret:slack-old", "secret:slack-older"]
 reply_from = "bot"
 reply_types = ["command"]
+
+[sources.shops]
+vendor = "stripe"
+tenants = true
 
 [destinations.bot]
 url = "https://bot/hooks"
@@ -60,6 +65,9 @@ retry = ["5s", "20s"]
 rate = "2/s"
 concurrency = 2
 breaker = { after = 3, cooldown = "10s", on = "failures" }
+transform = '"#,
+    env!("CARGO_MANIFEST_DIR"),
+    r#"/tests/simulation/transform.js'
 
 [destinations.ordered]
 url = "https://ordered/hooks"
@@ -70,7 +78,8 @@ order = { key = "/key", version = "/version" }
 
 [outbound]
 retry = ["5s", "1m"]
-"#;
+"#
+);
 pub const DESTINATIONS: [&str; 4] = ["app", "limited", "ordered", "bot"];
 pub const TENANT: &str = "acme";
 /// The mean time between two new events.
@@ -80,6 +89,8 @@ const GAP_MS: u64 = 600;
 #[derive(Clone)]
 pub struct Post {
     source: &'static str,
+    /// The tenant, at a source that has them.
+    shop: Option<&'static str>,
     id: String,
     body: Bytes,
     targets: Vec<Target>,
@@ -107,7 +118,7 @@ impl Plan {
         for number in 0..count {
             at += Duration::from_millis(random.random_range(0..2 * GAP_MS));
             let post = invent(random, number, endpoints);
-            if post.source == "stripe" && random.random_bool(0.05) {
+            if ["stripe", "shops"].contains(&post.source) && random.random_bool(0.05) {
                 let id = if random.random() { post.id.clone() } else { format!("forged_{number}") };
                 let body = json!({"id": id, "type": "plain", "forged": true}).to_string().into();
                 plan.add(at, 0, Post { body, sender: Sender::Forging, ..post.clone() });
@@ -139,7 +150,9 @@ impl Plan {
             }
             if post.sender == Sender::Forging {
                 instance.note(Happening::Forged { body: post.body.clone() });
-                let guess = Secret::new("whsec_guessed").unwrap();
+                // One shop knows its own secret, and tries it at the other.
+                let other = post.shop.and_then(|shop| SHOPS.into_iter().find(|&other| other != shop));
+                let guess = other.map_or(Secret::new("whsec_guessed").unwrap(), |other| secrets.of_vendor(other));
                 assert_ne!(instance.invoke(post.sign_and_send(&intake, gateway, &guess)).await, Some(200));
                 continue;
             }
@@ -166,7 +179,7 @@ impl Plan {
 }
 
 fn invent(random: &mut StdRng, number: u64, endpoints: &[Target]) -> Post {
-    let id = format!("evt_{number}");
+    let mut id = format!("evt_{number}");
     let to = |names: &[&str]| names.iter().map(|name| Target::Destination(name.to_string())).collect::<Vec<_>>();
     let item = |number: u64| json!({"eventId": number, "subscriptionId": 1, "portalId": 1, "subscriptionType": "plain", "occurredAt": 1, "objectId": number});
     let (source, body, targets) = match random.random_range(0..100) {
@@ -174,7 +187,12 @@ fn invent(random: &mut StdRng, number: u64, endpoints: &[Target]) -> Post {
         0..8 => ("stripe", json!({"id": id, "type": "plain", "charge": number / 20}), to(&["app"])),
         8..12 => ("stripe", json!({"id": id, "type": "wide", "charge": number / 20}), to(&["app", "limited"])),
         12..20 => ("slack", json!({"event_id": id, "type": "command"}), to(&["app", "bot"])),
-        20..45 => ("stripe", json!({"id": id, "type": "plain"}), to(&["app"])),
+        20..35 => ("stripe", json!({"id": id, "type": "plain"}), to(&["app"])),
+        // Neighbours often share an id. At one shop that is a resend, and at two it is two events.
+        35..45 => {
+            id = format!("evt_{}", number / 20);
+            ("shops", json!({"id": id, "type": "plain", "number": number}), to(&["app"]))
+        }
         45..60 => ("stripe", json!({"id": id, "type": "wide"}), to(&["app", "limited"])),
         60..80 => {
             let (key, version) = (number / 40 * 2 + random.random_range(0..2), number + random.random_range(0..20));
@@ -188,7 +206,8 @@ fn invent(random: &mut StdRng, number: u64, endpoints: &[Target]) -> Post {
         _ => (OUTBOUND_SOURCE, json!({"id": id}), endpoints.to_vec()),
     };
     let sender = if random.random() { Sender::Retrying } else { Sender::NeverRetrying };
-    Post { source, id, body: body.to_string().into(), targets, sender }
+    let shop = (source == "shops").then(|| SHOPS[random.random_range(0..SHOPS.len())]);
+    Post { source, shop, id, body: body.to_string().into(), targets, sender }
 }
 
 impl Post {
@@ -198,7 +217,8 @@ impl Post {
             return vec![(WebhookId::of(self.source, &self.id, Some(TENANT)), self.body.clone())];
         };
         let Some(items) = source.verifier.split(&self.body) else {
-            return vec![(WebhookId::of(self.source, &self.id, None), self.body.clone())];
+            let scope = id_scope(self.source, self.shop.map(|shop| shop.parse().unwrap()).as_ref());
+            return vec![(WebhookId::of(&scope, &self.id, None), self.body.clone())];
         };
         let event = |hookhaven_vendors::Item { identity, body }| {
             (WebhookId::of(self.source, &identity.id.unwrap(), identity.qualifier.as_deref()), body.into())
@@ -218,7 +238,7 @@ impl Post {
             .await
             .is_ok();
         }
-        let status = self.sign_and_send(intake, gateway, &secrets.of_vendor(self.source)).await;
+        let status = self.sign_and_send(intake, gateway, &secrets.of_vendor(self.shop.unwrap_or(self.source))).await;
         let is_relayed = self.source == "slack" && [400, 500].contains(&status);
         assert!(is_relayed || [200, 401, 429, 503].contains(&status), "an authentic request got {status}");
         status == 200
@@ -230,8 +250,8 @@ impl Post {
         let headers: HeaderMap =
             signed.headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         let request = Request { method: &Method::POST, query: "", headers: &headers, body: &signed.body };
-        let reply =
-            intake.receive(&Arrival { source: self.source, request, peer: None, at: gateway.clock.now() }).await;
+        let path = self.shop.map_or(self.source.to_owned(), |shop| format!("{}/{shop}", self.source));
+        let reply = intake.receive(&Arrival { source: &path, request, peer: None, at: gateway.clock.now() }).await;
         intake.finish_attempts().await;
         reply.status
     }
