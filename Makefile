@@ -19,7 +19,7 @@ PYTEST := $(PYTHON)/pytest --numprocesses $(WORKERS)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run lint-run test lint test-build test-rust test-e2e test-release e2e-tools
-.PHONY: soak fuzz bench bench-search build dist image deploy
+.PHONY: soak fuzz bench bench-limits bench-search build dist image deploy
 .NOTPARALLEL:
 
 # The gateway on this machine, with sample traffic. It leaves out the AWS services that the demo does not use.
@@ -58,21 +58,25 @@ test-release: dist e2e-tools
 e2e-tools: tool-node tool-openapi tool-python tool-sam tool-ministack
 	@scripts/install-chromium >/dev/null
 
-# A long run of the simulation, of over 100,000 events. make soak SEEDS=50..100 tries other seeds.
-SEEDS := 0..50
+# A long run of the simulation, of over 250,000 events. make soak SEEDS=150..200 tries other seeds.
+SEEDS := 0..150
 soak:
 	SIMULATION_SEEDS=$(SEEDS) SIMULATION_EVENTS=2000 \
-		$(CARGO_LINTED) test --locked --workspace --test simulation -- --nocapture promises
+		cargo test --locked --profile soak --package hookhaven-tests --test simulation -- --nocapture promises
 
 fuzz:
 	FUZZ_ROUNDS=500000 $(CARGO_LINTED) test --locked --workspace --test fuzz
 
 # make bench [PARTS="cost limits"] rewrites the figures in docs/performance.md. Only the timed parts need a release build.
-TIMED_PARTS := intake local scale lists scripts
+TIMED_PARTS := intake processor local scale lists scripts
 PARTS := $(TIMED_PARTS) cost limits
 bench: tool-python $(if $(filter cost,$(PARTS)),test-build)
 	$(if $(filter $(TIMED_PARTS),$(PARTS)),scripts/build --bin bare --bin store --bin transform)
 	$(PYTHON)/python tests/bench $(PARTS)
+
+# The rows that the part `limits` prints.
+bench-limits:
+	$(CARGO_LINTED) test --locked --quiet --workspace --bench limits
 
 bench-search:
 	$(CARGO_LINTED) test --locked --workspace --test scenarios search::benchmark -- --ignored --nocapture

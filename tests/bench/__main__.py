@@ -14,6 +14,7 @@ import cost
 import intake
 import limits
 import local
+import processor
 import scale
 from report import publish
 from support import HERE, WORK
@@ -22,6 +23,7 @@ import scripts
 
 PARTS = {
     "intake": intake.run,
+    "processor": processor.run,
     "cost": cost.run,
     "local": local.run,
     "scale": scale.run,

@@ -38,15 +38,20 @@ class Aws:
                 return {"MessageId": "1", "MD5OfMessageBody": digest}
             case "PutItem" if self.items is not None:
                 item = json.loads(body)["Item"]
-                self.items[item["pk"]["S"], item["sk"]["S"]] = item
+                pk, sk = key_of(item)
+                self.items.setdefault(pk, {})[sk] = item
             case "GetItem" if self.items is not None:
-                key = json.loads(body)["Key"]
-                item = self.items.get((key["pk"]["S"], key["sk"]["S"]))
+                pk, sk = key_of(json.loads(body)["Key"])
+                item = self.items.get(pk, {}).get(sk)
                 return {"Item": item} if item else {}
             case "Query" if self.items is not None:
-                key = json.loads(body)["ExpressionAttributeValues"].get(":pk")
-                return {"Items": [item for item in self.items.values() if item["pk"] == key]}
+                pk = json.loads(body)["ExpressionAttributeValues"].get(":pk", {}).get("S")
+                return {"Items": list(self.items.get(pk, {}).values())}
         return {}
+
+
+def key_of(item):
+    return item["pk"]["S"], item.get("sk", {}).get("S")
 
 
 class Function:
@@ -83,7 +88,7 @@ class Function:
 
 
 @contextlib.asynccontextmanager
-async def running(command, aws, config, tls=None):
+async def running(command, aws, config, tls=None, more=None):
     """Starts a function. Each AWS service has its own address, and so costs its own connection, as on AWS."""
     function = Function()
     (WORK / "function.toml").write_text(config)
@@ -118,7 +123,7 @@ async def running(command, aws, config, tls=None):
         environment |= {"HOOKHAVEN_SENDING_QUEUE_URL": f"{queue}-sending"}
         log = stack.enter_context(function.log.open("w"))
         function.started = time.perf_counter()
-        function.process = stack.enter_context(Process(command, environment, stdout=log))
+        function.process = stack.enter_context(Process(command, environment | (more or {}), stdout=log))
         yield function
 
 
@@ -126,6 +131,11 @@ def config(sources=1, destination="http://127.0.0.1:9"):
     source = '[sources.s{0}]\nvendor = "stripe"\nsecrets = ["secret:s{0}"]\n'
     app = f'[destinations.app]\nurl = "{destination}"\nsecrets = ["secret:app"]\nsources = ["s0"]\n'
     return "".join(source.format(number) for number in range(sources)) + app
+
+
+def batch(messages):
+    """What Lambda makes of a queue's messages."""
+    return json.dumps({"Records": [{"messageId": str(n), "body": body} for n, body in enumerate(messages)]}).encode()
 
 
 def request(body, source=0):

@@ -11,7 +11,7 @@ import re
 import time
 from collections import Counter
 
-from cloud import Aws, config, request, running
+from cloud import Aws, batch, config, key_of, request, running
 from report import publish, verdict
 from support import ROOT, TARGET, sample, serving
 
@@ -19,9 +19,10 @@ from support import ROOT, TARGET, sample, serving
 MILLION = {"api": 1.00, "invocation": 0.20, "write": 0.625, "read": 0.125, "sqs": 0.40, "fair": 0.10}
 GB_SECOND, LOG_GB, EGRESS_GB = 0.0000166667, 0.50, 0.09
 TABLE_GB_MONTH = 0.25 + 0.20
-MONTH = {"alarm": 0.10, "metric": 0.30, "dashboard": 3.00, "secret": 0.40}
+MONTH = {"alarm": 0.10, "metric": 0.30, "secret": 0.40}
 # What loopback cannot tell.
 CALL_SECONDS, DESTINATION_SECONDS, MEMORY_GB, PLATFORM_LOG_BYTES = 0.010, 0.100, 0.5, 300
+ACCESS_LOG_BYTES = 200
 MINUTES = 730 * 60
 INDEXES = {"work": [], "list": ["tag"], "group": ["tag"]}
 
@@ -29,17 +30,18 @@ INDEXES = {"work": [], "list": ["tag"], "group": ["tag"]}
 async def run():
     events = {"2 KB event": await one_event("2kb"), "10 KB event": await one_event("10kb")}
     rows = [[name, *(f"{used[name]:,.0f}" for used in events.values())] for name in events["2 KB event"]]
-    is_met = [used["Write units"] <= most for used, most in zip(events.values(), [10, 12], strict=True)]
-    rows.append(["Target for write units", f"10: {verdict(is_met[0])}", f"12: {verdict(is_met[1])}"])
+    rows.append(["Target for write units", f"7: {verdict(events['2 KB event']['Write units'] <= 7)}", ""])
     publish("counts", ["", *events], rows)
     bills = [million(used) for used in events.values()]
-    publish("million", ["A million events", "Of 2 KB", "Of 10 KB"], priced(bills))
-    publish("idle", ["An idle month", ""], priced([await idle_month()]))
+    publish("million", ["A million events", "Of 2 KB", "Of 10 KB"], priced(bills, 8.50))
+    publish("idle", ["An idle month", ""], priced([await idle_month()], 4))
 
 
-def priced(bills):
+def priced(bills, target):
+    """The rows of bills side by side. The target is the first one's."""
     bills = [bill | {"**Total**": sum(bill.values())} for bill in bills]
-    return [[name, *(f"${bill[name]:.2f}" for bill in bills)] for name in bills[0]]
+    judged = ["Target", f"${target:.2f}: {verdict(bills[0]['**Total**'] <= target)}", *[""] * (len(bills) - 1)]
+    return [*([name, *(f"${bill[name]:.2f}" for bill in bills)] for name in bills[0]), judged]
 
 
 async def warm(name, aws, settings, events, seconds_apart=1):
@@ -62,8 +64,7 @@ async def one_event(size):
         settings = config(destination=f"http://{address}")
         taken = [used async for used in warm("intake", aws, settings, [request(sample(size)) for _ in range(2)])]
         messages = [json.loads(calls[-1][1])["MessageBody"] for calls, _ in taken]
-        batches = [json.dumps({"Records": [{"messageId": "1", "body": body}]}).encode() for body in messages]
-        processed = [used async for used in warm("processor", aws, settings, batches)]
+        processed = [used async for used in warm("processor", aws, settings, [batch([body]) for body in messages])]
     (before, intake_log), (after, processor_log) = taken[-1], processed[-1]
     assert '"completed"' in processor_log, processor_log
     units, items = write_units(before + after)
@@ -90,7 +91,7 @@ def million(used):
         "DynamoDB requests": used["Write units"] * MILLION["write"] + used["Read units"] * MILLION["read"],
         "DynamoDB storage and backup": gb(used["Bytes kept, with indexes"]) * used["Days kept"] / 30 * TABLE_GB_MONTH,
         "SQS send, receive and delete": 3 * (MILLION["sqs"] + MILLION["fair"]),
-        "Logs": gb(used["Log bytes"] + 2 * PLATFORM_LOG_BYTES) * LOG_GB,
+        "Logs": gb(used["Log bytes"] + 2 * PLATFORM_LOG_BYTES + ACCESS_LOG_BYTES) * LOG_GB,
         "Transfer to the destination": gb(used["Body bytes"]) * EGRESS_GB,
     }
 
@@ -106,12 +107,12 @@ async def idle_month():
     reads = count["GetItem"] + (count["Query"] + count["Scan"]) / 2
     requests = reads * MILLION["read"] + write_units(calls)[0] * MILLION["write"]
     requests += (count["ReceiveMessage"] + count["GetQueueAttributes"]) * MILLION["sqs"] + 1.2 * MILLION["invocation"]
-    # A sweep waits a second for the empty dead-letter queue.
-    sweep = requests / 1e6 + MEMORY_GB * GB_SECOND + gb(len(log) + PLATFORM_LOG_BYTES) / 1e6 * LOG_GB
+    # Most of the calls run side by side, so this is on the high side. A read of the dead-letter queue waits a second.
+    seconds = len(calls) * CALL_SECONDS + count["ReceiveMessage"]
+    sweep = requests / 1e6 + seconds * MEMORY_GB * GB_SECOND + gb(len(log) + PLATFORM_LOG_BYTES) / 1e6 * LOG_GB
     return {
-        "The dashboard": MONTH["dashboard"],
         f"{len(alarms)} alarms, on {watched} metrics": watched * MONTH["alarm"],
-        f"{metrics(log)} metrics": metrics(log) * MONTH["metric"],
+        f"Metrics in use: {metrics(log)}": metrics(log) * MONTH["metric"],
         f"A sweep of {len(calls)} calls each minute": MINUTES * sweep,
         f"{pollers} pollers on the empty queues": pollers * 3 * MINUTES / 1e6 * MILLION["sqs"],
         "The encryption key": MONTH["secret"],
@@ -127,7 +128,7 @@ def write_units(calls):
     """What DynamoDB bills for the puts among `calls`, and the items that they leave."""
     units, items = 0, {}
     for item in (json.loads(body)["Item"] for operation, body in calls if operation == "PutItem"):
-        key = item["pk"]["S"], item["sk"]["S"]
+        key = key_of(item)
         old, items[key] = items.get(key, {}), item
         units += math.ceil(max(item_bytes(old), item_bytes(item)) / 1024)
         units += sum((entry in entries(old)) != (entry in entries(item)) for entry in entries(old) + entries(item))

@@ -36,10 +36,11 @@ async def run():
     results = {name: medians(starts[name]) + medians(runs[name]) for name in programs}
 
     columns = ["Start to first reply", "The same with TLS", "Of that, after init", "CPU per event", "Peak memory"]
-    units, targets = ["ms", "ms", "ms", "ms", "MB"], [25, None, None, 4, 4]
+    units, targets = ["ms", "ms", "ms", "ms", "MB"], [30, None, None, 4, 5]
     by_column = zip(results["Hookhaven"], results["Python"], results["Node"], strict=True)
     ratios = [min(python, node) / ours for ours, python, node in by_column]
     judged = [f"{t}x: {verdict(ratio >= t)}" if t else "" for ratio, t in zip(ratios, targets, strict=True)]
+    judged[1] = f"No slower than bare Rust: {verdict(results['Hookhaven'][1] <= results['Bare Rust'][1])}"
     rows = [[name, *map(figure, values, units)] for name, values in results.items()]
     rows += [["Better of Python and Node ÷ Hookhaven", *(f"{ratio:.1f}x" for ratio in ratios)], ["Target", *judged]]
     publish("intake", ["", *columns], rows)

@@ -7,7 +7,6 @@ from support import ROOT
 
 
 async def run():
-    command = ["cargo", "test", "--locked", "--quiet", "--workspace", "--bench", "limits"]
-    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    lines = subprocess.check_output(["make", "--silent", "bench-limits"], cwd=ROOT, text=True).splitlines()
     rows = [[*row, verdict(is_met == "true")] for *row, is_met in (line.split("\t") for line in lines)]
     publish("limits", ["Case", "Target", "Simulated", ""], rows)

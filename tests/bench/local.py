@@ -20,10 +20,14 @@ vendor = "stripe"
 secrets = ["env:STRIPE_SECRET"]
 ignore = ["ignored.*"]
 
+[sources.accounts]
+vendor = "stripe"
+tenants = true
+
 [destinations.app]
 url = "http://{destination}"
 secrets = ["env:STRIPE_SECRET"]
-sources = ["stripe"]
+sources = ["stripe", "accounts"]
 types = ["payment_intent.*"]
 
 [outbound]

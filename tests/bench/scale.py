@@ -8,7 +8,7 @@ from statistics import median
 from intake import BATCH, BATCHES, RUNS, steady
 from local import gateway
 from report import figure, medians, publish, verdict
-from support import binary, sample
+from support import SECRET, binary, sample, signed
 
 # "Flat" memory is held to the same ratio as time.
 MOST = 1.2
@@ -22,7 +22,8 @@ async def run():
         ("Events through one intake", 1000, RUNS, lambda count: steady(intake, count // BATCHES, 1)),
         ("Sources of one intake", 10, RUNS, lambda count: steady(intake, BATCH, 100, sources=count)),
         ("Backlog that local mode drains", 500, 1, backlog),
-        ("Endpoints in local mode", 150, 1, endpoints),
+        ("Endpoints in local mode, each of its own tenant", 150, 1, endpoints),
+        ("Tenants of one source in local mode", 150, 1, tenants),
     ]:
         small, large = [], []
         for _ in range(runs):
@@ -55,6 +56,16 @@ async def endpoints(count):
         await dev.api(("POST", f"/tenants/t{number}/endpoints", endpoint) for number in range(count))
         before, message = dev.process.cpu_ms(), f'{{"type": "order.paid", "payload": {sample("2kb")}}}'
         await dev.api(("POST", f"/tenants/t{number % count}/messages", message) for number in range(MESSAGES))
+        await dev.logged("delivered", MESSAGES)
+        return (dev.process.cpu_ms() - before) / MESSAGES, dev.process.peak_mb()
+
+
+async def tenants(count):
+    async with gateway() as dev:
+        secrets = json.dumps({"secrets": [SECRET]})
+        await dev.api(("PUT", f"/tenants/t{number}/sources/accounts", secrets) for number in range(count))
+        before = dev.process.cpu_ms()
+        await dev.call((f"POST /in/accounts/t{number % count}", *signed(sample("2kb"))) for number in range(MESSAGES))
         await dev.logged("delivered", MESSAGES)
         return (dev.process.cpu_ms() - before) / MESSAGES, dev.process.peak_mb()
 

@@ -32,5 +32,5 @@ def milliseconds(program, destination):
 
 async def run():
     times = {destination: milliseconds(binary("transform"), destination) for destination in SCRIPTS}
-    rows = [[SCRIPTS[name], figure(time, "ms"), verdict(time < 1), "Release"] for name, time in times.items()]
-    publish("scripts", ["Script", "CPU per event", "Under 1 ms", "Build"], rows)
+    rows = [[SCRIPTS[name], figure(time, "ms"), verdict(time < 1)] for name, time in times.items()]
+    publish("scripts", ["Script", "CPU per event", "Under 1 ms"], rows)

@@ -1,17 +1,17 @@
-"""A lean intake in Python: verify with Stripe's library, put and send. The loop at the end is its whole runtime."""
+"""A lean intake in Python: verify with Stripe's library, put and send."""
 
-import http.client
 import json
 import os
 
 import botocore.session
+from runtime import serve
 from stripe import WebhookSignature
 
 session = botocore.session.get_session()
 dynamodb, sqs = session.create_client("dynamodb"), session.create_client("sqs")
 
 
-def handle(request):
+def handle(request, _context):
     body = request["body"]
     WebhookSignature.verify_header(body, request["headers"]["stripe-signature"], os.environ["STRIPE_SECRET"], 300)
     event_id = json.loads(body)["id"]
@@ -24,10 +24,4 @@ def handle(request):
     return {"statusCode": 200}
 
 
-runtime = http.client.HTTPConnection(os.environ["AWS_LAMBDA_RUNTIME_API"])
-while True:
-    runtime.request("GET", "/2018-06-01/runtime/invocation/next")
-    invocation = runtime.getresponse()
-    path = f"/2018-06-01/runtime/invocation/{invocation.headers['lambda-runtime-aws-request-id']}/response"
-    runtime.request("POST", path, json.dumps(handle(json.load(invocation))).encode())
-    runtime.getresponse().read()
+serve(handle)
