@@ -48,6 +48,11 @@ Parameters:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
+  CloudWatchDashboard:
+    Description: Whether to create a CloudWatch dashboard, which costs $3 a month beyond an account's first three.
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
 
   RequestsPerSecond:
     Description: The HTTP API's steady rate. Requests above it get 429.
@@ -254,6 +259,7 @@ Rules:
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasSavedQueries: !Equals [!Ref SavedQueries, "true"]
+  HasDashboard: !Equals [!Ref CloudWatchDashboard, "true"]
   HasOwnConcurrency: !Not [!Equals [!Ref ProcessorConcurrency, "50"]]
   HasOwnSendingConcurrency: !Not [!Equals [!Ref SendingConcurrency, "50"]]
   HasTargetQueues: !Not [!Equals [!Select [0, !Ref TargetQueueArns], ""]]
@@ -905,8 +911,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmDescription: >-
-        The HTTP API answered 5xx, perhaps before a function ran. Check the functions' errors and throttles on the
-        dashboard. See docs/runbook.md#servererrors
+        The HTTP API answered 5xx, perhaps before a function ran. Check the functions' errors and throttles in
+        Lambda's metrics. See docs/runbook.md#servererrors
       Namespace: AWS/ApiGateway
       MetricName: 5xx
       Dimensions: [{ Name: ApiId, Value: !Ref HttpApi }]
@@ -1139,8 +1145,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmDescription: >-
-        Half of all attempts are failing. Find the destination with `hookhaven status`, and the event type on the
-        dashboard. See docs/runbook.md#failurerate
+        Half of all attempts are failing. Find the destination with `hookhaven status`, and the event type in the
+        metric FailedAttempts. See docs/runbook.md#failurerate
       Namespace: Hookhaven
       MetricName: FailedAttempts
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -1494,6 +1500,7 @@ Resources:
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
     Properties:
       DashboardBody: !Sub |
         {"widgets": [
@@ -1676,6 +1683,7 @@ Outputs:
     Description: Subscribe your pager here.
     Value: !Ref AlarmTopic
   Dashboard:
+    Condition: HasDashboard
     Description: The CloudWatch dashboard.
     Value: !Ref Dashboard
   LogGroup:

@@ -1,4 +1,5 @@
-// Registers a customer's endpoint, publishes a message to it, and prints a link to the customer's portal.
+// Registers a customer's endpoint, publishes a message to it, replays the customer's dead deliveries, and prints a link
+// to the customer's portal.
 import createClient from "openapi-fetch";
 import type { components, paths } from "./generated/hookhaven.js";
 
