@@ -13,7 +13,7 @@ impl FromStr for SearchText {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         normal(text)
-            .map(Self)
+            .map(|text| Self(text.into_owned()))
             .ok_or("`search` is one whole value of 1 to 256 bytes, such as an id or an e-mail address")
     }
 }

@@ -32,10 +32,12 @@ impl Content<'_> {
 }
 
 /// A value as it is compared, unless it is blank or too long.
-pub(super) fn normal(text: &str) -> Option<String> {
+pub(super) fn normal(text: &str) -> Option<Cow<'_, str>> {
     // A letter's other case can be up to three times as long.
     let text = Some(text.trim()).filter(|text| (1..=3 * LONGEST).contains(&text.len()))?;
-    Some(text.to_lowercase()).filter(|text| text.len() <= LONGEST)
+    let is_lowercase = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    let text = if is_lowercase { Cow::Borrowed(text) } else { Cow::Owned(text.to_lowercase()) };
+    (text.len() <= LONGEST).then_some(text)
 }
 
 fn is_json(bytes: &[u8]) -> bool {

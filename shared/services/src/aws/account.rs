@@ -1,13 +1,17 @@
 //! AWS clients, each built on first use so that a function pays only for those that it needs.
 
+use std::env;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider};
+use aws_config::meta::region::ProvideRegion;
 use aws_config::retry::RetryConfig;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
 use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, ConfigLoader, SdkConfig};
+use aws_config::{BehaviorVersion, SdkConfig};
+use aws_types::sdk_config::SharedCredentialsProvider;
+use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
 
 use super::connections;
 use crate::store::Table;
@@ -28,18 +32,28 @@ pub struct Aws {
 impl Aws {
     /// With the user's own credentials, found as the AWS CLI finds them.
     pub async fn from_environment() -> Self {
-        Self::new(loader(Duration::from_secs(10)).load().await)
+        let loader = aws_config::defaults(BehaviorVersion::latest()).retry_config(retries());
+        Self::new(loader.timeout_config(timeouts(Duration::from_secs(10))).load().await)
     }
 
     /// With the credentials in the environment's variables and no others, as in Lambda.
     /// Each try of a call gets `time_limit`.
+    ///
+    /// The SDK's loader would link its whole chain of credentials, with the clients for STS and single sign-on.
     pub async fn from_variables(time_limit: Duration) -> Self {
-        let region = aws_config::environment::EnvironmentVariableRegionProvider::new();
-        let loader =
-            loader(time_limit).region(region).credentials_provider(EnvironmentVariableCredentialsProvider::new());
-        // Each try has a timeout, so watching every body's throughput as well would only cost time.
-        let loader = loader.stalled_stream_protection(StalledStreamProtectionConfig::disabled());
-        Self::new(loader.http_client(connections::shared()).load().await)
+        let mut config = SdkConfig::builder()
+            .behavior_version(BehaviorVersion::latest())
+            .region(EnvironmentVariableRegionProvider::new().region().await)
+            .credentials_provider(SharedCredentialsProvider::new(EnvironmentVariableCredentialsProvider::new()))
+            .service_config(ServiceVariables)
+            .retry_config(retries())
+            .timeout_config(timeouts(time_limit))
+            // Each try has a timeout, so watching every body's throughput as well would only cost time.
+            .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
+            .http_client(connections::shared());
+        config.set_endpoint_url(env::var("AWS_ENDPOINT_URL").ok());
+        config.set_use_fips(is_true("AWS_USE_FIPS_ENDPOINT")).set_use_dual_stack(is_true("AWS_USE_DUALSTACK_ENDPOINT"));
+        Self::new(config.build())
     }
 
     /// With no account. Every call fails without touching the network.
@@ -97,9 +111,22 @@ impl Aws {
     }
 }
 
-fn loader(time_limit: Duration) -> ConfigLoader {
-    let retries = RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(25));
-    aws_config::defaults(BehaviorVersion::latest()).retry_config(retries).timeout_config(timeouts(time_limit))
+/// Reads one service's own setting, such as `AWS_ENDPOINT_URL_SQS`.
+#[derive(Debug)]
+struct ServiceVariables;
+
+impl LoadServiceConfig for ServiceVariables {
+    fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
+        env::var(format!("{}_{}", key.env(), key.service_id().to_uppercase().replace(' ', "_"))).ok()
+    }
+}
+
+fn is_true(variable: &str) -> Option<bool> {
+    env::var(variable).ok().map(|value| value.eq_ignore_ascii_case("true"))
+}
+
+fn retries() -> RetryConfig {
+    RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(25))
 }
 
 fn timeouts(each_try: Duration) -> TimeoutConfig {

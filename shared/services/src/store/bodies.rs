@@ -1,5 +1,6 @@
 //! Event bodies: compressed inside the event's item when small, and in the bucket when large.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use bytes::Bytes;
 use hookhaven_model::text::digest;
 use hookhaven_model::time::days;
 use hookhaven_model::{Body, Event, WebhookId};
+use zstd::bulk::Compressor;
 
 use crate::error::{Error, Result};
 
@@ -19,6 +21,11 @@ pub const BODY_LIVES: [u64; 5] = [15, 45, 100, 200, 400];
 const LARGEST_INLINE: usize = 128 * 1024;
 /// Both writes of an event are billed by its size.
 const LARGEST_COMPRESSED: usize = 24 * 1024;
+
+thread_local! {
+    /// A new one for each body would grow the heap, which the allocator then gives back to the kernel.
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(1).expect("1 is a valid level"));
+}
 
 /// Somewhere to keep large bodies.
 #[async_trait]
@@ -50,7 +57,8 @@ impl Bodies {
     /// Where the body of `id` belongs. It writes nothing.
     pub fn place(id: &impl Display, body: &[u8], life: Duration) -> Result<Body> {
         if body.len() <= LARGEST_INLINE {
-            let compressed = zstd::bulk::compress(body, 1).map_err(|error| Error::unavailable("compress", error))?;
+            let compressed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(body));
+            let compressed = compressed.map_err(|error| Error::unavailable("compress", error))?;
             if compressed.len() <= LARGEST_COMPRESSED {
                 return Ok(Body::Inline { compressed: compressed.into() });
             }
