@@ -7,11 +7,13 @@ use hookhaven_config::source_in_path;
 use hookhaven_gateway::inbound::intake::{Arrival, Intake, IntakeServices, REPLY_WITHIN};
 use hookhaven_services::transport::Network;
 use jiff::Timestamp;
-use lambda_http::request::RequestContext;
+use lambda_http::aws_lambda_events::apigw::ApiGatewayV2httpRequest;
+use lambda_http::request::{LambdaRequest, RequestContext};
 use lambda_http::{Adapter, Body, Error, Request, RequestExt, Response, service_fn};
-use lambda_runtime::Runtime;
 use lambda_runtime::layers::TracingLayer;
+use lambda_runtime::tower::ServiceExt;
 use lambda_runtime::tower::util::MapFutureLayer;
+use lambda_runtime::{LambdaEvent, Runtime};
 
 use crate::environment::{self, Environment};
 
@@ -24,9 +26,15 @@ pub async fn run_intake() -> Result<(), Error> {
     let (dead_letters, transport) = (environment::dead_letters(&aws), Arc::new(Network::default()));
     let intake = &Intake::new(context, IntakeServices { queue, dead_letters, secrets, transport }, REPLY_WITHIN);
     intake.warm_up().await;
-    let runtime = Runtime::new(Adapter::from(service_fn(|request| answer(intake, request))));
+    let adapter = Adapter::from(service_fn(|request| answer(intake, request)));
+    let runtime = Runtime::new(adapter.map_request(from_http_api));
     let finishing = MapFutureLayer::new(move |invocation| and_then_finish(invocation, intake));
     runtime.layer(finishing).layer(TracingLayer::new()).run().await
+}
+
+/// Left to find out which service an event is from, the adapter would read and copy all of it one more time.
+fn from_http_api(event: LambdaEvent<ApiGatewayV2httpRequest>) -> LambdaEvent<LambdaRequest> {
+    LambdaEvent::new(LambdaRequest::ApiGatewayV2(event.payload), event.context)
 }
 
 /// `invocation` ends once the response is sent. Lambda lets the function run on until it asks for its next event.

@@ -118,7 +118,7 @@ pub async fn alone() -> Vec<Row> {
     vec![Row {
         case: "A destination answers in 8 s, and nobody else waits".into(),
         target: "At least half of the processors' capacity",
-        result: format!("{} attempts at once, of {}", figure(at_once), figure(capacity)),
+        result: format!("{} attempts at once, where full batches would make {}", figure(at_once), figure(capacity)),
         is_met: at_once >= capacity / 2.0,
     }]
 }

@@ -103,7 +103,12 @@ pub async fn retries() -> Vec<Row> {
         Drained::of(&start(world, 100).await, count).await
     };
     let target = "2,000 a second, at a cost for each that does not grow";
-    vec![compare("A wave of long retries, 100 processors", target, 2_000.0, [drain(600).await, drain(6_000).await])]
+    vec![compare(
+        "Many long retries fall due at once, 100 processors",
+        target,
+        2_000.0,
+        [drain(600).await, drain(6_000).await],
+    )]
 }
 
 /// How a backlog went.

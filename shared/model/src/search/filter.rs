@@ -10,6 +10,7 @@ use super::values::Content;
 
 /// Twelve bits for each value, with which about one filter in 300 is wrong.
 const CHARACTERS_PER_VALUE: usize = 2;
+const USUAL_VALUES: usize = 200;
 const MOST_PROBES: usize = 8;
 /// The character with no bit set. The next 63 follow it in ASCII.
 const ZERO: u8 = b'0';
@@ -39,7 +40,7 @@ impl SearchFilter {
 
     pub(super) fn of_content(webhook_id: &str, content: Content<'_>, room: usize) -> Option<Self> {
         let most = room.checked_sub(1).filter(|&most| most > 0)?;
-        let mut hashes = HashSet::new();
+        let mut hashes = HashSet::with_capacity(USUAL_VALUES);
         if content.any_value(|value| hashes.insert(hash(value)) && hashes.len() > most * 6) {
             return None;
         }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr2;
 use url::form_urlencoded;
 
 /// The most bytes of a value that can be searched for.
@@ -72,12 +73,11 @@ fn in_json(json: &[u8], wrappings: u8, test: &mut dyn FnMut(&str) -> bool) -> bo
 /// With both quotes, or to the end if it is not closed.
 fn string_length(json: &[u8]) -> usize {
     let mut place = 1;
-    while place < json.len() {
-        match json[place] {
-            b'"' => return place + 1,
-            b'\\' => place += 2,
-            _ => place += 1,
+    while let Some(found) = json.get(place..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+        if json[place + found] == b'"' {
+            return place + found + 1;
         }
+        place += found + 2;
     }
     json.len()
 }

@@ -4,9 +4,9 @@ use std::io::Write;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_with::serde_as;
 
-use super::{Line, Log};
+use super::{Line, Log, Metric};
 use crate::clock::system_time;
 
 /// Writes to standard output, where Lambda collects logs and CloudWatch finds the metrics in them.
@@ -21,24 +21,56 @@ struct Record<'a> {
     #[serde(flatten)]
     line: &'a Line<'a>,
     #[serde(flatten)]
-    metrics: Map<String, Value>,
+    metrics: Option<Metrics<'a>>,
+}
+
+#[serde_as]
+#[derive(Serialize)]
+struct Metrics<'a> {
+    #[serde(rename = "_aws")]
+    metadata: Metadata<'a>,
+    #[serde(rename = "Stack")]
+    stack: &'a str,
+    #[serde(flatten)]
+    #[serde_as(as = "&serde_with::Map<_, _>")]
+    dimensions: &'a [(&'static str, &'a str)],
+    #[serde(flatten)]
+    #[serde_as(as = "&serde_with::Map<_, _>")]
+    values: &'a [(Metric, f64)],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Metadata<'a> {
+    timestamp: i64,
+    cloud_watch_metrics: [Directive<'a>; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Directive<'a> {
+    namespace: &'static str,
+    dimensions: Vec<Vec<&'a str>>,
+    metrics: Vec<Definition>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Definition {
+    name: Metric,
+    unit: &'static str,
 }
 
 impl JsonLog {
     fn render(&self, line: &Line<'_>, time: Timestamp) -> String {
-        let mut metrics = Map::new();
-        if !line.metrics.is_empty() {
-            let mut sets = vec![vec!["Stack"]];
-            sets.extend(line.dimensions.iter().map(|(name, _)| vec!["Stack", name]));
-            let names: Vec<_> =
-                line.metrics.iter().map(|(name, _)| json!({"Name": name, "Unit": name.unit()})).collect();
-            let directive = json!({"Namespace": "Hookhaven", "Dimensions": sets, "Metrics": names});
-            metrics
-                .insert("_aws".into(), json!({"Timestamp": time.as_millisecond(), "CloudWatchMetrics": [directive]}));
-            metrics.insert("Stack".into(), self.stack.as_str().into());
-            metrics.extend(line.dimensions.iter().map(|&(name, value)| (name.to_owned(), value.into())));
-            metrics.extend(line.metrics.iter().map(|&(metric, value)| (format!("{metric:?}"), value.into())));
-        }
+        let metrics = (!line.metrics.is_empty()).then(|| {
+            let mut dimensions = vec![vec!["Stack"]];
+            dimensions.extend(line.dimensions.iter().map(|(name, _)| vec!["Stack", name]));
+            let metrics = line.metrics.iter().map(|&(name, _)| Definition { name, unit: name.unit() }).collect();
+            let directive = Directive { namespace: "Hookhaven", dimensions, metrics };
+            let metadata = Metadata { timestamp: time.as_millisecond(), cloud_watch_metrics: [directive] };
+            Metrics { metadata, stack: &self.stack, dimensions: &line.dimensions, values: &line.metrics }
+        });
         serde_json::to_string(&Record { time, line, metrics }).expect("a line holds only text and numbers") + "\n"
     }
 }
@@ -52,8 +84,9 @@ impl Log for JsonLog {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
-    use crate::telemetry::Metric;
 
     #[test]
     fn a_line_with_a_metric_is_one_line_of_emf() {
