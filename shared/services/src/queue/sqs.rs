@@ -57,6 +57,9 @@ fn delay_seconds(delay: Duration) -> i32 {
 #[async_trait]
 impl Queue for SqsQueue {
     async fn send(&self, messages: &[Message], delay: Duration) -> Result<()> {
+        if messages.len() == 1 {
+            return self.send_batch(messages, delay_seconds(delay)).await;
+        }
         let batches = messages.chunks(BATCH).map(|batch| self.send_batch(batch, delay_seconds(delay)));
         try_run_all(BATCHES_AT_ONCE, batches).await.map(drop)
     }
