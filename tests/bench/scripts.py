@@ -10,7 +10,7 @@ from support import ENVIRONMENT, HERE, ROOT, binary
 RUNS = 2000
 SCRIPTS = {
     "slack": "`slack.js`, which reads a few fields",
-    "analytics": "`strip-personal.js`, which copies every field",
+    "analytics": "`strip-personal.js`, which visits every field",
 }
 
 
