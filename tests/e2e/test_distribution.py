@@ -63,7 +63,9 @@ def test_release_needs_no_newer_glibc_than_the_build_pins(binary):
 
 
 def test_sam_build_and_sam_deploy_run_the_main_job(stack, receiver):
-    stack.config.write_text(config(receiver.url()))
+    # `sam build` refuses a URL on this machine, unless a secret holds it.
+    stack.config.write_text(config("secret:app-url"))
+    stack.set_secret("app-url", receiver.url())
     sam_build(stack)
     for function in FUNCTIONS:
         package = stack.folder / "build" / function.title()

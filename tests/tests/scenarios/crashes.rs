@@ -63,6 +63,19 @@ async fn worker_whose_lease_expired_cannot_overwrite_its_successor() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn worker_whose_claim_took_until_its_deadline_sends_nothing() {
+    let world = stripe_to_app("").await;
+    world.send("stripe", "evt_1", "invoice.paid").await;
+    world.table.sabotage(|call| (call.operation == "PutItem").then_some(Fault::Stall(TURN - seconds(5))));
+    world.invoke(&world.processor(), world.queue.take(1)).await;
+    world.table.heal();
+    assert_eq!((world.stored("stripe", "evt_1").await.1[0].attempts.len(), world.network.seen().len()), (1, 0));
+
+    world.finish().await;
+    assert_eq!((world.states("stripe", "evt_1").await, world.network.seen().len()), (vec!["delivered"], 1));
+}
+
+#[tokio::test(start_paused = true)]
 async fn write_that_lands_after_its_lease_cannot_undo_a_success() {
     let world = stripe_to_app("").await;
     world.send("stripe", "evt_1", "invoice.paid").await;

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hookhaven_model::WebhookId;
-use hookhaven_tests::{Response, World, lock, minutes, seconds};
+use hookhaven_tests::{Fault, Response, World, lock, minutes, seconds};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -62,6 +62,23 @@ async fn erased_content_is_nowhere_and_a_resend_is_still_a_duplicate() {
         world.finish().await;
         assert_eq!((traces(&world).await, world.network.seen().len()), (vec![], 2));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn erasure_that_fails_after_its_first_write_is_finished_by_the_sweeper() {
+    let world = stripe_to_app("").await;
+    world.send_body("stripe", about("evt_1", NAME, 200_000)).await;
+    world.process().await;
+    world.table.sabotage(|call| {
+        let is_event = String::from_utf8_lossy(&call.json).contains(r#""sk":{"S":"event"}"#);
+        (call.operation == "PutItem" && is_event).then_some(Fault::ErrorBefore)
+    });
+    world.api("POST /erase", json!({"source": "stripe", "id": "evt_1"})).await;
+    world.table.heal();
+    assert!(!traces(&world).await.is_empty());
+
+    world.run_for(minutes(3)).await;
+    assert_eq!(traces(&world).await, [""; 0]);
 }
 
 #[tokio::test(start_paused = true)]
