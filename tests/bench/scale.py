@@ -21,7 +21,8 @@ async def run():
     for name, size, runs, measure in [
         ("Events through one intake", 1000, RUNS, lambda count: steady(intake, count // BATCHES, 1)),
         ("Sources of one intake", 10, RUNS, lambda count: steady(intake, BATCH, 100, sources=count)),
-        ("Backlog that local mode drains", 500, 1, backlog),
+        # A smaller backlog is gone before the attempts in flight have reached their limit.
+        ("Backlog that local mode drains", 1500, 1, backlog),
         ("Endpoints in local mode, each of its own tenant", 150, 1, endpoints),
         ("Tenants of one source in local mode", 150, 1, tenants),
     ]:

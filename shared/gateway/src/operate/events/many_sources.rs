@@ -1,6 +1,6 @@
 //! Keeps a page of the newest events cheap when there are hundreds of sources.
 //!
-//! Each source has a listing of its own, at four queries a page. With many, the page asks only those that the sweeper
+//! Each source has a listing of its own, at eight queries a page. With many, the page asks only those that the sweeper
 //! has seen events from in the page's own stretch of time. So a quiet source's first event can take two minutes to
 //! show here. Nothing that changes or exports events takes this short cut.
 

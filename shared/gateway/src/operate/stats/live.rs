@@ -12,7 +12,7 @@ use crate::Context;
 
 /// A request counts this many minutes for itself at most.
 const LIVE_MINUTES: u32 = 3;
-/// The most sources that a request searches for itself, at four queries each.
+/// The most sources that a request searches for itself, at eight queries each.
 pub(crate) const LIVE_SOURCES: usize = 25;
 
 /// Whether a request has to make do with what the sweeper has found out about each source.

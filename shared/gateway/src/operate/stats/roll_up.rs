@@ -1,6 +1,7 @@
 //! The sweeper's job: stores each finished minute, and corrects those whose deliveries have moved on.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use hookhaven_services::error::Result;
 use hookhaven_services::store::{Key, Listing, Record, Search};
@@ -85,11 +86,23 @@ async fn review_due(context: &Context, stop_at: Timestamp) -> Result<()> {
 ///
 /// The request is removed first, so that a change during the count asks for another.
 async fn recounted(context: &Context, request: &Key) -> Result<Option<Period>> {
-    let Some(Recount { minute }) = context.table.take(request).await? else { return Ok(None) };
-    if context.table.get::<Period>(&Period::empty(MINUTE, minute).key()).await?.is_none() {
+    let Some(asked) = context.table.get::<Recount>(request).await? else { return Ok(None) };
+    let minute = asked.minute;
+    let counted = context.table.get::<Period>(&Period::empty(MINUTE, minute).key()).await?;
+    if counted.as_ref().is_some_and(|counted| is_resting(counted, context.clock.now())) {
+        return Ok(None);
+    }
+    if context.table.take::<Recount>(request).await?.is_none() || counted.is_none() {
         return Ok(None);
     }
     Ok(Some(Period { recounted_at: Some(context.clock.now()), ..count::events(context, minute, MOST_EVENTS).await? }))
+}
+
+/// Whether a minute was counted afresh too recently for its size. A long replay asks again and again, and local mode
+/// sweeps every second.
+fn is_resting(minute: &Period, now: Timestamp) -> bool {
+    let rest = Duration::from_millis(minute.counts.events.values().sum());
+    minute.recounted_at.is_some_and(|at| now < at + rest)
 }
 
 /// Stores minutes and their hours. An hour goes first, since a minute that is not stored yet comes up again.
