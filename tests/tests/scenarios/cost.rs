@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hookhaven_services::telemetry::Metric;
-use hookhaven_tests::{World, lock, minutes};
+use hookhaven_tests::{World, lock, minutes, seconds};
 use serde_json::Value;
 
 use crate::setup::{API, destination, large_event, send_many, source, stripe_to_app};
@@ -118,6 +118,25 @@ async fn an_idle_sweep_feeds_only_the_heartbeats_metric() {
     world.sweep().await;
     let lines = lock(&world.log.lines);
     assert_eq!(lines.iter().flat_map(|line| &line.metrics).collect::<Vec<_>>(), [&(Metric::SweeperHeartbeat, 1.0)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_minute_that_is_replayed_again_and_again_rests_between_recounts() {
+    let world = stripe_to_app("").await;
+    send_many(&world, 50).await;
+    world.run_for(minutes(3)).await;
+    let mut recounts = Vec::new();
+    for wait in [0, 0, 1] {
+        tokio::time::sleep(seconds(wait)).await;
+        world.api("POST /replay", r#"{"all": true}"#).await.ok();
+        world.process().await;
+        world.table.record();
+        world.sweep().await;
+        let is_taken =
+            |(operation, call): &(String, Value)| operation == "DeleteItem" && call["Key"]["sk"]["S"] == "recount";
+        recounts.push(world.table.calls().iter().filter(|call| is_taken(call)).count());
+    }
+    assert_eq!(recounts, [1, 0, 1]);
 }
 
 #[tokio::test(start_paused = true)]
