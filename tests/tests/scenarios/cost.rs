@@ -121,22 +121,23 @@ async fn an_idle_sweep_feeds_only_the_heartbeats_metric() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_minute_that_is_replayed_again_and_again_rests_between_recounts() {
+async fn a_minute_that_is_changed_again_and_again_rests_between_recounts() {
     let world = stripe_to_app("").await;
     send_many(&world, 50).await;
     world.run_for(minutes(3)).await;
-    let mut recounts = Vec::new();
-    for wait in [0, 0, 1] {
-        tokio::time::sleep(seconds(wait)).await;
-        world.api("POST /replay", r#"{"all": true}"#).await.ok();
-        world.process().await;
+    let recounts_in_a_sweep = async || {
         world.table.record();
         world.sweep().await;
         let is_taken =
-            |(operation, call): &(String, Value)| operation == "DeleteItem" && call["Key"]["sk"]["S"] == "recount";
-        recounts.push(world.table.calls().iter().filter(|call| is_taken(call)).count());
-    }
-    assert_eq!(recounts, [1, 0, 1]);
+            |(operation, call): &&(String, Value)| operation == "DeleteItem" && call["Key"]["sk"]["S"] == "recount";
+        world.table.calls().iter().filter(is_taken).count()
+    };
+    world.api("POST /replay", r#"{"all": true}"#).await.ok();
+    assert_eq!(recounts_in_a_sweep().await, 1);
+    world.api("POST /cancel", r#"{"filter": {"source": "stripe"}}"#).await.ok();
+    assert_eq!(recounts_in_a_sweep().await, 0);
+    tokio::time::sleep(seconds(1)).await;
+    assert_eq!(recounts_in_a_sweep().await, 1);
 }
 
 #[tokio::test(start_paused = true)]
