@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use hookhaven_model::Target;
-use hookhaven_tests::{Response, Seen, World, seconds};
+use hookhaven_tests::{Fault, Response, Seen, World, seconds};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -27,6 +27,37 @@ async fn send(world: &World, id: &str, key: &str, version: impl std::fmt::Displa
 fn resource(seen: &Seen) -> (String, u64) {
     let body: serde_json::Value = serde_json::from_slice(&seen.call.body).unwrap();
     (body["key"].to_string(), seen.header("hookhaven-version").parse().unwrap())
+}
+
+#[tokio::test(start_paused = true)]
+async fn version_that_is_cancelled_just_before_its_attempt_supersedes_nothing() {
+    for earlier in [vec![], vec!["first"]] {
+        let world = stripe_to_app(ORDER).await;
+        for id in &earlier {
+            send(&world, id, "a", 1).await;
+            world.process().await;
+        }
+        world.api("POST /destinations/app/pause", "").await.ok();
+        send(&world, "newest", "a", 3).await;
+        world.process().await;
+        // Its claim is slow to land, so that the cancel comes after it has taken the guard.
+        world.table.sabotage(|call| {
+            let json = String::from_utf8_lossy(&call.json);
+            (json.contains("newest") && json.contains("lease")).then_some(Fault::Stall(seconds(5)))
+        });
+        world.api("POST /destinations/app/resume", "").await.ok();
+        let cancel = async {
+            tokio::time::sleep(seconds(3)).await;
+            world.api("POST /cancel", json!({"filter": {"source": "stripe", "id": "newest"}})).await.ok();
+        };
+        tokio::join!(world.process(), cancel);
+        world.table.heal();
+
+        send(&world, "older", "a", 2).await;
+        world.finish().await;
+        assert_eq!(world.states("stripe", "newest").await, ["cancelled"]);
+        assert_eq!(event_ids(&world.network.seen()), [earlier, vec!["older"]].concat());
+    }
 }
 
 #[tokio::test(start_paused = true)]

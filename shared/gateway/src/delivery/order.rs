@@ -1,15 +1,16 @@
 //! The order guard: one attempt at a time for a resource, and none for a version older than one already sent.
 //!
-//! A version counts as sent from the moment that it takes the guard, since even a failed attempt may have landed. The
-//! guard cannot stop an attempt that timed out from landing late. A forced replay waits its turn like any other attempt,
-//! and leaves the guard at the newest version.
+//! A version counts as sent from the moment that it takes the guard, since even a failed attempt may have landed. If
+//! no attempt follows, as after a cancel, the guard is put back as it was. So an older version is judged only while the
+//! guard is free. The guard cannot stop an attempt that timed out from landing late. A forced replay waits its turn like
+//! any other attempt, and leaves the guard at the newest version.
 
 use std::cmp::Ordering;
 use std::time::Duration;
 
 use hookhaven_config::Destination;
 use hookhaven_model::text::digest;
-use hookhaven_model::{Delivery, Event, Lease, Message, Moment, WebhookId, random, version};
+use hookhaven_model::{Delivery, Event, Lease, Message, Moment, WebhookId, is_default, random, version};
 use hookhaven_services::error::{Result, if_readable};
 use hookhaven_services::store::{Key, Listing, Record, Search, Stored};
 use jiff::Timestamp;
@@ -30,6 +31,9 @@ struct Resource {
     name: String,
     version: String,
     event: WebhookId,
+    /// Whether no version has been sent yet, so that `version` outranks nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    unsent: bool,
     sending: Option<Lease>,
     /// Later than any older event can be replayed.
     expires_at: Timestamp,
@@ -52,6 +56,7 @@ impl Resource {
 
     fn outranks(&self, other: &Self, strict: bool) -> bool {
         match version::compare(&self.version, &other.version) {
+            _ if self.unsent => false,
             Some(Ordering::Greater) => true,
             Some(Ordering::Equal) => strict && self.event != other.event,
             Some(Ordering::Less) | None => false,
@@ -85,6 +90,7 @@ impl Version {
             name: digest(parts.into_iter().chain(order.per_type.then_some(&event.event_type))),
             version,
             event: event.webhook_id.clone(),
+            unsent: false,
             sending: None,
             expires_at: event.expires_at + context.config.retention,
         };
@@ -111,7 +117,10 @@ impl Version {
     async fn newest_sent(&self, context: &Context) -> Result<Stored<Resource>> {
         match context.table.get(&self.resource.key()).await? {
             Some(stored) => Ok(stored),
-            None => Ok(Stored::absent(self.inherited(context).await?.unwrap_or_else(|| self.resource.clone()))),
+            None => {
+                let unsent = || Resource { unsent: true, ..self.resource.clone() };
+                Ok(Stored::absent(self.inherited(context).await?.unwrap_or_else(unsent)))
+            }
         }
     }
 
@@ -137,9 +146,18 @@ pub(super) enum Acquisition {
 pub(super) struct Guard {
     pub version: String,
     resource: Stored<Resource>,
+    /// What it held when this lease was taken.
+    before: Resource,
 }
 
 impl Guard {
+    /// Frees it as it was before, because no attempt was made.
+    pub async fn put_back(mut self, context: &Context) -> Result<()> {
+        let (ours, before) = (self.resource.sending.clone(), Resource { sending: None, ..self.before });
+        let put_back = |resource: &Resource| (resource.sending == ours).then(|| before.clone());
+        context.table.modify(&mut self.resource, put_back).await.map(drop)
+    }
+
     pub async fn free(mut self, context: &Context) -> Result<()> {
         let ours = self.resource.sending.clone();
         let free =
@@ -152,18 +170,20 @@ pub(super) async fn acquire(context: &Context, version: Version, lease: Lease, i
     let mut resource = version.newest_sent(context).await?;
     let (ours, sending, moment) = (version.resource, Some(lease), context.moment());
     let is_newer = |resource: &Resource| resource.outranks(&ours, version.strict);
+    let mut before = Resource::clone(&resource);
     let take = |resource: &Resource| {
         if resource.is_busy(moment) || (is_newer(resource) && !is_forced) {
             return None;
         }
+        before = resource.clone();
         let newest = if is_newer(resource) { resource } else { &ours };
         let expires_at = resource.expires_at.max(ours.expires_at);
         Some(Resource { sending: sending.clone(), expires_at, ..newest.clone() })
     };
     context.table.modify(&mut resource, take).await?;
     Ok(if resource.sending == sending {
-        Acquisition::Taken(Box::new(Guard { version: ours.version.clone(), resource }))
-    } else if is_newer(&resource) && !is_forced {
+        Acquisition::Taken(Box::new(Guard { version: ours.version.clone(), resource, before }))
+    } else if is_newer(&resource) && !is_forced && !resource.is_busy(moment) {
         Acquisition::Stale
     } else {
         Acquisition::Busy

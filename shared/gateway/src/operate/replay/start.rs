@@ -65,7 +65,7 @@ pub(crate) enum Replayed {
 /// What the checks say of one candidate.
 enum Verdict {
     /// With its version, if the order guard will judge it.
-    Send(Option<Version>),
+    Send(Option<Box<Version>>),
     Skip(Skip),
 }
 
@@ -79,7 +79,7 @@ impl Verdict {
 
     fn version(&self) -> Option<&Version> {
         match self {
-            Self::Send(version) => version.as_ref(),
+            Self::Send(version) => version.as_deref(),
             Self::Skip(_) => None,
         }
     }
@@ -159,7 +159,7 @@ impl Replay<'_> {
         Ok(if version.is_stale(context).await? {
             Verdict::Skip(Skip::Superseded)
         } else {
-            Verdict::Send(Some(version))
+            Verdict::Send(Some(Box::new(version)))
         })
     }
 
