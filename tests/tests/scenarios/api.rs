@@ -120,7 +120,8 @@ async fn pages_give_each_event_once_and_cost_the_same_however_many_are_stored() 
 async fn event_shows_its_body_its_safe_headers_and_each_attempt() {
     let world = stripe_to_app("").await;
     world.network.answer(|seen| match seen.header("hookhaven-attempt") {
-        "1" => Response::status(503).body("x".repeat(5_000)).after(seconds(2)),
+        // No signing key starts with a dot, so the end of what is kept is never masked as the start of one.
+        "1" => Response::status(503).body(".".repeat(5_000)).after(seconds(2)),
         _ => Response::status(200),
     });
     let body = large_event("evt_1", 300_000);
@@ -133,7 +134,7 @@ async fn event_shows_its_body_its_safe_headers_and_each_attempt() {
     let first = &event["deliveries"][0]["attempts"][0];
     assert_eq!(
         (&first["status"], &first["duration_ms"], &first["reply"]),
-        (&json!(503), &json!(2000), &json!("x".repeat(1024)))
+        (&json!(503), &json!(2000), &json!(".".repeat(1024)))
     );
     assert_eq!(event["deliveries"][0]["attempts"][1]["status"], 200);
     let raw = world.api(&format!("GET {path}/body"), "").await;
