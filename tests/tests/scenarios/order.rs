@@ -61,6 +61,33 @@ async fn version_that_is_cancelled_just_before_its_attempt_supersedes_nothing() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn cancelled_version_whose_worker_crashed_supersedes_only_if_it_had_an_attempt() {
+    for (claim_takes, sent, older_ends) in [(seconds(5), "older", "delivered"), (seconds(0), "newest", "superseded")] {
+        let world = stripe_to_app(ORDER).await;
+        world.api("POST /destinations/app/pause", "").await.ok();
+        send(&world, "newest", "a", 3).await;
+        world.process().await;
+        // The worker is dropped while it holds the guard, and waits for its claim or for the receiver.
+        world.network.answer(|_| Response::status(200).after(seconds(5)));
+        world.table.sabotage(move |call| {
+            let json = String::from_utf8_lossy(&call.json);
+            (json.contains("newest") && json.contains("lease")).then_some(Fault::Stall(claim_takes))
+        });
+        world.api("POST /destinations/app/resume", "").await.ok();
+        tokio::time::timeout(seconds(3), world.process()).await.unwrap_err();
+        world.table.heal();
+        tokio::time::sleep(seconds(1_000)).await;
+        world.api("POST /cancel", json!({"filter": {"source": "stripe", "id": "newest"}})).await.ok();
+
+        send(&world, "older", "a", 2).await;
+        world.finish().await;
+        assert_eq!(world.states("stripe", "newest").await, ["cancelled"]);
+        assert_eq!(world.states("stripe", "older").await, [older_ends]);
+        assert_eq!(event_ids(&world.network.seen()), [sent]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn receiver_never_steps_back_and_ends_on_the_newest_however_versions_arrive() {
     const TAKES: Duration = Duration::from_millis(300);
     for seed in 0..12 {

@@ -1,16 +1,16 @@
 //! The order guard: one attempt at a time for a resource, and none for a version older than one already sent.
 //!
 //! A version counts as sent from the moment that it takes the guard, since even a failed attempt may have landed. If
-//! no attempt follows, as after a cancel, the guard is put back as it was. So an older version is judged only while the
-//! guard is free. The guard cannot stop an attempt that timed out from landing late. A forced replay waits its turn like
-//! any other attempt, and leaves the guard at the newest version.
+//! no attempt follows, as after a cancel, the guard is put back as it was: by its holder, or after a crash by the next
+//! to take it. So an older version is judged only while the guard is free. The guard cannot stop an attempt that timed
+//! out from landing late. A forced replay waits its turn like any other attempt, and leaves the guard at the newest version.
 
 use std::cmp::Ordering;
 use std::time::Duration;
 
 use hookhaven_config::Destination;
 use hookhaven_model::text::digest;
-use hookhaven_model::{Delivery, Event, Lease, Message, Moment, WebhookId, is_default, random, version};
+use hookhaven_model::{Delivery, Event, Lease, Message, Moment, Target, WebhookId, is_default, random, version};
 use hookhaven_services::error::{Result, if_readable};
 use hookhaven_services::store::{Key, Listing, Record, Search, Stored};
 use jiff::Timestamp;
@@ -24,17 +24,27 @@ pub(crate) const STALE: &str = "a newer version of its resource has been sent";
 /// How many waiting deliveries are looked at for the next. The index still lists some that have had their turn.
 const IN_LINE: usize = 16;
 
-/// The newest version of one resource that one destination has been sent.
+/// The newest version that has been sent.
 #[derive(Clone, Serialize, Deserialize)]
-struct Resource {
-    /// A digest of destination, source and the resource's key, and with `per_type` of the event's type.
-    name: String,
+struct Newest {
     version: String,
     event: WebhookId,
     /// Whether no version has been sent yet, so that `version` outranks nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     unsent: bool,
+}
+
+/// What one destination has been sent of one resource.
+#[derive(Clone, Serialize, Deserialize)]
+struct Resource {
+    /// A digest of destination, source and the resource's key, and with `per_type` of the event's type.
+    name: String,
+    #[serde(flatten)]
+    newest: Newest,
     sending: Option<Lease>,
+    /// What `newest` was when that lease was taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    before: Option<Newest>,
     /// Later than any older event can be replayed.
     expires_at: Timestamp,
 }
@@ -55,10 +65,11 @@ impl Resource {
     }
 
     fn outranks(&self, other: &Self, strict: bool) -> bool {
-        match version::compare(&self.version, &other.version) {
-            _ if self.unsent => false,
+        let (ours, theirs) = (&self.newest, &other.newest);
+        match version::compare(&ours.version, &theirs.version) {
+            _ if ours.unsent => false,
             Some(Ordering::Greater) => true,
-            Some(Ordering::Equal) => strict && self.event != other.event,
+            Some(Ordering::Equal) => strict && ours.event != theirs.event,
             Some(Ordering::Less) | None => false,
         }
     }
@@ -66,11 +77,18 @@ impl Resource {
     fn is_busy(&self, moment: Moment) -> bool {
         self.sending.as_ref().is_some_and(|lease| lease.holds(moment))
     }
+
+    /// Without its lease. If no attempt was made under that, it is as it was before.
+    fn freed(&self, was_attempted: bool) -> Self {
+        let newest = self.before.as_ref().filter(|_| !was_attempted).unwrap_or(&self.newest).clone();
+        Self { newest, sending: None, before: None, ..self.clone() }
+    }
 }
 
 /// One event's version of a resource, as one destination's `order` reads it.
 pub(crate) struct Version {
     resource: Resource,
+    target: Target,
     strict: bool,
     /// With `per_type`: the event's type, and the name that the guard has without it.
     typed: Option<(String, String)>,
@@ -88,14 +106,13 @@ impl Version {
         let parts = [&destination.name, &scope, &key];
         let resource = Resource {
             name: digest(parts.into_iter().chain(order.per_type.then_some(&event.event_type))),
-            version,
-            event: event.webhook_id.clone(),
-            unsent: false,
+            newest: Newest { version, event: event.webhook_id.clone(), unsent: false },
             sending: None,
+            before: None,
             expires_at: event.expires_at + context.config.retention,
         };
         let typed = order.per_type.then(|| (event.event_type.clone(), digest(parts)));
-        Some(Self { resource, strict: order.strict, typed })
+        Some(Self { resource, target: Target::Destination(destination.name.clone()), strict: order.strict, typed })
     }
 
     /// The name of the guard that it falls under.
@@ -110,7 +127,19 @@ impl Version {
 
     /// Whether the guard would supersede it now.
     pub async fn is_stale(&self, context: &Context) -> Result<bool> {
-        Ok(self.newest_sent(context).await?.outranks(&self.resource, self.strict))
+        let resource = self.newest_sent(context).await?;
+        let was_attempted = !self.is_abandoned(context, &resource).await?;
+        Ok(resource.freed(was_attempted).outranks(&self.resource, self.strict))
+    }
+
+    /// Whether the guard's holder stopped before the first attempt of the version that it put there.
+    async fn is_abandoned(&self, context: &Context, resource: &Resource) -> Result<bool> {
+        if resource.before.is_none() || resource.is_busy(context.moment()) {
+            return Ok(false);
+        }
+        let key = Key::delivery(&resource.newest.event, &self.target);
+        let delivery = if_readable(context.table.get::<Delivery>(&key).await)?;
+        Ok(delivery.is_some_and(|delivery| delivery.attempts_made() == 0))
     }
 
     /// The guard's record, or what it would begin as.
@@ -118,8 +147,9 @@ impl Version {
         match context.table.get(&self.resource.key()).await? {
             Some(stored) => Ok(stored),
             None => {
-                let unsent = || Resource { unsent: true, ..self.resource.clone() };
-                Ok(Stored::absent(self.inherited(context).await?.unwrap_or_else(unsent)))
+                let newest = Newest { unsent: true, ..self.resource.newest.clone() };
+                let unsent = Resource { newest, ..self.resource.clone() };
+                Ok(Stored::absent(self.inherited(context).await?.unwrap_or(unsent)))
             }
         }
     }
@@ -129,7 +159,7 @@ impl Version {
         let Some((event_type, untyped)) = &self.typed else { return Ok(None) };
         let Some(shared) = context.table.get::<Resource>(&Resource::key_of(untyped)).await? else { return Ok(None) };
         // If that event cannot be read, deliver.
-        let newest = if_readable(context.table.get::<Event>(&Key::event(&shared.event)).await)?;
+        let newest = if_readable(context.table.get::<Event>(&Key::event(&shared.newest.event)).await)?;
         let is_same_type = newest.is_some_and(|event| event.event_type == *event_type);
         Ok(is_same_type.then(|| Resource { name: self.resource.name.clone(), ..shared.into_inner() }))
     }
@@ -146,43 +176,41 @@ pub(super) enum Acquisition {
 pub(super) struct Guard {
     pub version: String,
     resource: Stored<Resource>,
-    /// What it held when this lease was taken.
-    before: Resource,
 }
 
 impl Guard {
-    /// Frees it as it was before, because no attempt was made.
-    pub async fn put_back(mut self, context: &Context) -> Result<()> {
-        let (ours, before) = (self.resource.sending.clone(), Resource { sending: None, ..self.before });
-        let put_back = |resource: &Resource| (resource.sending == ours).then(|| before.clone());
-        context.table.modify(&mut self.resource, put_back).await.map(drop)
+    pub async fn free(mut self, context: &Context, was_attempted: bool) -> Result<()> {
+        free(context, &mut self.resource, was_attempted).await
     }
+}
 
-    pub async fn free(mut self, context: &Context) -> Result<()> {
-        let ours = self.resource.sending.clone();
-        let free =
-            |resource: &Resource| (resource.sending == ours).then(|| Resource { sending: None, ..resource.clone() });
-        context.table.modify(&mut self.resource, free).await.map(drop)
-    }
+/// Ends the lease that `resource` was read with, unless it has passed on.
+async fn free(context: &Context, resource: &mut Stored<Resource>, was_attempted: bool) -> Result<()> {
+    let lease = resource.sending.clone();
+    let freed = |resource: &Resource| (resource.sending == lease).then(|| resource.freed(was_attempted));
+    context.table.modify(resource, freed).await.map(drop)
 }
 
 pub(super) async fn acquire(context: &Context, version: Version, lease: Lease, is_forced: bool) -> Result<Acquisition> {
     let mut resource = version.newest_sent(context).await?;
-    let (ours, sending, moment) = (version.resource, Some(lease), context.moment());
+    // The time is read first, so that a lease which ends meanwhile is not passed over unexamined.
+    let moment = context.moment();
+    if version.is_abandoned(context, &resource).await? {
+        free(context, &mut resource, false).await?;
+    }
+    let (ours, sending) = (version.resource, Some(lease));
     let is_newer = |resource: &Resource| resource.outranks(&ours, version.strict);
-    let mut before = Resource::clone(&resource);
     let take = |resource: &Resource| {
         if resource.is_busy(moment) || (is_newer(resource) && !is_forced) {
             return None;
         }
-        before = resource.clone();
         let newest = if is_newer(resource) { resource } else { &ours };
-        let expires_at = resource.expires_at.max(ours.expires_at);
-        Some(Resource { sending: sending.clone(), expires_at, ..newest.clone() })
+        let (before, expires_at) = (Some(resource.newest.clone()), resource.expires_at.max(ours.expires_at));
+        Some(Resource { sending: sending.clone(), before, expires_at, ..newest.clone() })
     };
     context.table.modify(&mut resource, take).await?;
     Ok(if resource.sending == sending {
-        Acquisition::Taken(Box::new(Guard { version: ours.version.clone(), resource, before }))
+        Acquisition::Taken(Box::new(Guard { version: ours.newest.version.clone(), resource }))
     } else if is_newer(&resource) && !is_forced && !resource.is_busy(moment) {
         Acquisition::Stale
     } else {
