@@ -78,6 +78,13 @@ def test_bad_requests_get_their_status_and_store_nothing_and_a_bad_signature_is_
     assert " why " in gateway.log.read_text()
 
 
+def test_bad_signature_is_diagnosed_on_a_tenants_path_with_an_escape(dev, receiver):
+    gateway = dev(config(receiver.url()) + '[sources.shops]\nvendor = "stripe"\ntenants = true\n')
+    gateway.cli("tenants", "set", "shops", "acme", input="whsec_only_acme_knows_this\n")
+    assert gateway.post_stripe(stripe_event()[1], source="shops/%61cme").status_code == 401
+    assert "stripe" in next(line for line in gateway.log.read_text().splitlines() if " why " in line)
+
+
 def test_second_gateway_on_one_data_folder_is_refused(dev, receiver):
     result = dev(config(receiver.url())).cli("dev", "--listen", "127.0.0.1:0", check=False)
     assert (result.returncode, "another gateway" in result.stderr) == (1, True)

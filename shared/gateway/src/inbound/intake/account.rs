@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 
 use super::rejection::Rejection;
 
-pub(super) struct Account<'a> {
+pub struct Account<'a> {
     pub source: &'a Source,
     pub tenant: Option<Tenant>,
     pub verifier: Cow<'a, Verifier>,
@@ -21,12 +21,17 @@ pub(super) struct Account<'a> {
 
 impl<'a> Account<'a> {
     /// The source's own account.
-    pub fn of(source: &'a Source) -> Self {
+    pub(super) fn of(source: &'a Source) -> Self {
         Self { source, tenant: None, verifier: Cow::Borrowed(&source.verifier), token: None }
     }
 
     /// `path` is what follows `/in/`. A source's name may have any letter case, and a tenant's may not.
-    pub fn in_path(config: &'a Config, path: &str) -> Result<Self, Rejection> {
+    pub fn in_path(config: &'a Config, path: &str) -> Option<Self> {
+        Self::read(config, path).ok()
+    }
+
+    /// As [`Account::in_path`], with the reason if it names none.
+    pub(super) fn read(config: &'a Config, path: &str) -> Result<Self, Rejection> {
         let mut steps = path.split('/').filter(|step| !step.is_empty());
         let name = steps.next().unwrap_or_default();
         // What follows the name may be a token, so it is never logged.
