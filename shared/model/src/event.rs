@@ -174,10 +174,7 @@ impl Event {
 
     /// The stored headers, for reading fields and for passing on.
     pub fn header_map(&self) -> HeaderMap {
-        let valid = |(name, value): &(String, String)| {
-            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
-        };
-        self.headers.iter().filter_map(valid).collect()
+        header_map(&self.headers)
     }
 
     /// When it reached the gateway, or should have. That is earlier than `received_at` for a refused request that was
@@ -212,6 +209,13 @@ impl Event {
         (self.record_ends_at() < later.retained_until)
             .then(|| Self(EventFields { remembered_until: Some(later.expires_at), ..self.0.clone() }))
     }
+}
+
+/// Stored headers as HTTP's, without any that it cannot carry.
+pub fn header_map(headers: &[(String, String)]) -> HeaderMap {
+    let valid =
+        |(name, value): &(String, String)| Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?));
+    headers.iter().filter_map(valid).collect()
 }
 
 /// The headers and bytes that a request's fields are read from. A GET has in its query what a POST has in its form.

@@ -33,7 +33,7 @@ pub use delivery::{
 pub use endpoint::{
     Disabled, DisabledReason, Endpoint, Failing, Failure, IdempotentRequest, Notice, OldKey, SigningKey,
 };
-pub use event::{Body, Event, EventFields, Origin, Routing, fields_of_request};
+pub use event::{Body, Event, EventFields, Origin, Routing, fields_of_request, header_map};
 pub use ids::{QueueKind, Target, WebhookId, id_scope};
 pub use message::{DeadLetter, DecodeError, Message, Payload};
 pub use slowdown::Slowdown;

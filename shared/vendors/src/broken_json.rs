@@ -53,13 +53,15 @@ pub(crate) fn replace_strings(body: &[u8], key: &str, change: impl Fn(&[u8]) -> 
 }
 
 /// Where a string ends, in the text that follows its opening quote.
-pub(crate) fn closing_quote(text: &[u8]) -> Option<usize> {
-    let mut is_escaped = false;
-    text.iter().position(|&byte| {
-        let closes = byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-        closes
-    })
+pub fn closing_quote(text: &[u8]) -> Option<usize> {
+    let mut place = 0;
+    loop {
+        place += memchr::memchr2(b'"', b'\\', text.get(place..)?)?;
+        if text[place] == b'"' {
+            return Some(place);
+        }
+        place += 2;
+    }
 }
 
 /// The body, repaired if it is broken JSON.

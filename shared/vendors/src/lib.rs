@@ -61,6 +61,7 @@ mod verified;
 mod verifier;
 
 pub use account::{ACCOUNT_KEYS, Account};
+pub use broken_json::closing_quote;
 pub use catalog::{address_list, vendor_names};
 pub use description::{Description, describe};
 pub use diagnose::{Context, Diagnosis, diagnose};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::memchr2;
+use hookhaven_vendors::closing_quote;
 use url::form_urlencoded;
 
 /// The most bytes of a value that can be searched for.
@@ -72,14 +72,7 @@ fn in_json(json: &[u8], wrappings: u8, test: &mut dyn FnMut(&str) -> bool) -> bo
 
 /// With both quotes, or to the end if it is not closed.
 fn string_length(json: &[u8]) -> usize {
-    let mut place = 1;
-    while let Some(found) = json.get(place..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
-        if json[place + found] == b'"' {
-            return place + found + 1;
-        }
-        place += found + 2;
-    }
-    json.len()
+    closing_quote(&json[1..]).map_or(json.len(), |end| end + 2)
 }
 
 fn number_length(json: &[u8]) -> usize {

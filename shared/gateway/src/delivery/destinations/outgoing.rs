@@ -3,8 +3,8 @@
 use bytes::Bytes;
 use hookhaven_config::OUTBOUND_SOURCE;
 use hookhaven_model::text::header_safe;
-use hookhaven_model::{Event, Origin, Tenant};
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use hookhaven_model::{Event, Origin, Tenant, header_map};
+use http::{HeaderMap, Method};
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 
@@ -71,10 +71,7 @@ impl<'a> Outgoing<'a> {
     }
 
     pub fn header_map(&self) -> HeaderMap {
-        let valid = |(name, value): &(String, String)| {
-            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
-        };
-        self.headers.iter().filter_map(valid).collect()
+        header_map(&self.headers)
     }
 
     /// For a FIFO target, which should drop a repeated attempt and still take a replay.

@@ -7,11 +7,11 @@ use std::str::FromStr;
 use bytes::Bytes;
 use hookhaven_model::text::token;
 use hookhaven_model::time::days;
-use hookhaven_model::{Body, Tenant, id_scope, is_default};
+use hookhaven_model::{Body, Tenant, header_map, id_scope, is_default};
 use hookhaven_services::error::Result;
 use hookhaven_services::store::{Entries, Index, Key, Listing, Record};
 use hookhaven_vendors::{Identity, Request};
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use http::{HeaderMap, Method};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
@@ -167,12 +167,6 @@ impl Kept {
         let (method, query) = (self.method.parse().unwrap_or(Method::POST), self.query.clone());
         Ok(body.map(|body| Loaded { method, query, headers: header_map(&self.headers), body }))
     }
-}
-
-fn header_map(headers: &[(String, String)]) -> HeaderMap {
-    let valid =
-        |(name, value): &(String, String)| Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?));
-    headers.iter().filter_map(valid).collect()
 }
 
 impl Record for Kept {

@@ -30,7 +30,7 @@ const NAMED: usize = 5;
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct DestinationStatus {
     pub name: String,
-    /// `http`, `sqs`, `sns`, `eventbridge`, `lambda` or `handler`.
+    /// `http`, `sqs`, `sns`, `eventbridge`, `lambda`, `s3` or `handler`.
     pub kind: String,
     pub health: Verdict,
     pub state: DestinationState,
