@@ -1,4 +1,4 @@
-//! Counts a stretch of a listing and draws a sample from it, in memory that does not grow with the count.
+//! Counts a stretch of a listing, with a sample or a sum, in memory that does not grow with the count.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use futures::future::try_join_all;
 use jiff::Timestamp;
 
-use super::item::read_pages;
+use super::item::{Item, read_pages, text};
 use super::{Key, Listing, Position, Table};
 use crate::error::Result;
 
@@ -44,5 +44,21 @@ impl Table {
         let count = parts.iter().map(|part| part.count).sum();
         let keys: BTreeSet<_> = parts.into_iter().flat_map(|part| part.sample).collect();
         Ok(SampledCount { count, sample: keys.into_iter().take(sample).collect() })
+    }
+
+    /// How many records a listing has up to `until`, and the sum of what `weigh` makes of their tags.
+    pub async fn weigh(&self, listing: &Listing, until: Timestamp, weigh: fn(&str) -> i64) -> Result<(i64, i64)> {
+        let (low, high) = &Position::around(Timestamp::MIN, until);
+        let weigh_shard = |shard| async move {
+            let (mut count, mut weight) = (0, 0);
+            let add = |item: Item| {
+                count += 1;
+                weight += weigh(text(&item, "tag").unwrap_or_default());
+            };
+            read_pages(self.shard_query(listing, shard, low, high), None, usize::MAX, add).await?;
+            Result::<_>::Ok((count, weight))
+        };
+        let parts = try_join_all((0..listing.shards).map(weigh_shard)).await?;
+        Ok((parts.iter().map(|part| part.0).sum(), parts.iter().map(|part| part.1).sum()))
     }
 }

@@ -1,18 +1,15 @@
 //! Counters, which any number of writers can change at once.
 //!
-//! A record has one winner in each round trip, so two hundred writers would mostly lose. A counter is changed in place,
-//! and nobody loses. The price is that an update which the SDK repeats counts twice, so no count here is exact.
+//! A record takes one conditional write in each round trip, so most of two hundred writers would have to try again.
+//! A counter is changed in place instead. An update that the SDK repeats counts twice, so no count here is exact.
 
 use std::collections::BTreeMap;
 
-use aws_sdk_dynamodb::types::{AttributeValue, ReturnValue};
+use aws_sdk_dynamodb::types::AttributeValue;
 use futures::FutureExt;
-use futures::future::try_join_all;
-use jiff::Timestamp;
 
-use super::item::{Item, read_pages, text};
-use super::record::decode;
-use super::{Key, Listing, Position, Record, Table};
+use super::item::Item;
+use super::{Key, Table};
 use crate::error::{Error, Result};
 
 /// What to do to one number of an item. A number that is absent counts as zero.
@@ -45,7 +42,7 @@ impl Counters {
 }
 
 impl Table {
-    /// Makes all of `updates` to the item at `key`, or none if one would pass its limit. It says which.
+    /// Makes all of `updates` to the item at `key`, unless one would pass its limit, and says whether it did.
     pub async fn update(&self, key: &Key, updates: &[(&str, Update)]) -> Result<bool> {
         let number = |value: i64| AttributeValue::N(value.to_string());
         let mut call = self.client.update_item().table_name(&self.name).set_key(Some(key.attributes()));
@@ -82,32 +79,6 @@ impl Table {
 
     /// The counters at `key`, unless nothing has been counted there.
     pub async fn counters(&self, key: &Key) -> Result<Option<Counters>> {
-        let get = self.client.get_item().table_name(&self.name).set_key(Some(key.attributes())).consistent_read(true);
-        let found = get.send().boxed().await.map_err(|error| Error::aws("read from the table", error))?;
-        Ok(found.item.map(Counters::of))
-    }
-
-    /// Removes the record at `key`. Of several callers only one gets it, so only one uncounts it.
-    pub async fn take<R: Record>(&self, key: &Key) -> Result<Option<R>> {
-        let delete = self.client.delete_item().table_name(&self.name).set_key(Some(key.attributes()));
-        let deleted = delete.return_values(ReturnValue::AllOld).send().boxed().await;
-        let item = deleted.map_err(|error| Error::aws("delete from the table", error))?.attributes;
-        item.filter(|item| !item.is_empty()).map(|item| Ok(decode::<R>(item)?.into_inner())).transpose()
-    }
-
-    /// How many records a listing has up to `until`, and the sum of what `weigh` makes of their tags.
-    pub async fn weigh(&self, listing: &Listing, until: Timestamp, weigh: fn(&str) -> i64) -> Result<(i64, i64)> {
-        let (low, high) = &Position::around(Timestamp::MIN, until);
-        let weigh_shard = |shard| async move {
-            let (mut count, mut weight) = (0, 0);
-            let add = |item: Item| {
-                count += 1;
-                weight += weigh(text(&item, "tag").unwrap_or_default());
-            };
-            read_pages(self.shard_query(listing, shard, low, high), None, usize::MAX, add).await?;
-            Result::<_>::Ok((count, weight))
-        };
-        let parts = try_join_all((0..listing.shards).map(weigh_shard)).await?;
-        Ok((parts.iter().map(|part| part.0).sum(), parts.iter().map(|part| part.1).sum()))
+        Ok(self.item(key).await?.map(Counters::of))
     }
 }

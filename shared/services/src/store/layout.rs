@@ -4,6 +4,7 @@ use bytes::Bytes;
 use hookhaven_config::selftest;
 use hookhaven_model::search::SearchFilter;
 use hookhaven_model::text::{digest, token};
+use hookhaven_model::time::days;
 use hookhaven_model::{Body, Delivery, EndpointId, Event, Routing, State, Target, Tracking, WebhookId};
 use jiff::Timestamp;
 
@@ -142,7 +143,7 @@ impl Record for Delivery {
     }
 
     fn entries(&self) -> Entries {
-        let is_routine = self.target.is_endpoint();
+        let is_to_endpoint = self.target.is_endpoint();
         let is_quiet = selftest::is_quiet(&self.source, &self.event_id);
         let mut entries: Vec<_> = match &self.state {
             State::Pending(pending) => {
@@ -161,7 +162,7 @@ impl Record for Delivery {
                 [work, failing, in_line].into_iter().flatten().collect()
             }
             State::Dead { .. } if is_quiet => Vec::new(),
-            State::Dead { at, dismissed: false, .. } if is_routine => vec![Listing::dead_at_endpoints().at(*at)],
+            State::Dead { at, dismissed: false, .. } if is_to_endpoint => vec![Listing::dead_at_endpoints().at(*at)],
             State::Dead { at, dismissed: false, .. } => vec![Listing::dead().at(*at)],
             State::Dead { .. } | State::Delivered { .. } | State::Superseded { .. } | State::Cancelled { .. } => {
                 Vec::new()
@@ -170,14 +171,14 @@ impl Record for Delivery {
         if let (Target::Endpoint(id), Some(published_at)) = (&self.target, self.published_at) {
             entries.push(Listing::deliveries_to(id).at(published_at));
         }
-        Entries { entries, tag: is_routine.then(|| self.state.name().to_owned()) }
+        Entries { entries, tag: is_to_endpoint.then(|| self.state.name().to_owned()) }
     }
 
     fn expires_at(&self) -> Option<Timestamp> {
         match self.state {
             State::Pending(_) => None,
             // One that died because its body ended must stay long enough to be seen.
-            State::Dead { at, .. } => Some(self.expires_at.max(at + hookhaven_model::time::days(14))),
+            State::Dead { at, .. } => Some(self.expires_at.max(at + days(14))),
             State::Delivered { .. } | State::Superseded { .. } | State::Cancelled { .. } => Some(self.expires_at),
         }
     }

@@ -32,14 +32,13 @@ struct Shard<'a> {
 }
 
 impl Table {
+    /// A reader of all the hits of `search`, from its `after` on.
     pub fn merged<'a>(&'a self, search: &'a Search) -> Merged<'a> {
-        let shards =
-            search.listings.iter().flat_map(|listing| listing.searched_shards().map(move |number| (listing, number)));
         let shard = |(listing, number)| {
             let (unread, after) = (VecDeque::new(), search.after.clone());
             Shard { listing, number, unread, after, next_read: FIRST_READ, has_more: true }
         };
-        Merged { table: self, search, shards: shards.map(shard).collect() }
+        Merged { table: self, search, shards: search.shards().into_iter().map(shard).collect() }
     }
 }
 

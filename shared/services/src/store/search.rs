@@ -39,6 +39,11 @@ impl Search {
     pub fn until(self, until: Timestamp) -> Self {
         Self { until: Some(until), ..self }
     }
+
+    /// Each shard that it reads, with that shard's listing.
+    pub(super) fn shards(&self) -> Vec<(&Listing, u8)> {
+        self.listings.iter().flat_map(|listing| listing.searched_shards().map(move |shard| (listing, shard))).collect()
+    }
 }
 
 /// A record that a search found in an index.
@@ -63,11 +68,10 @@ pub struct Page {
 impl Table {
     /// One page of a search. It costs one query for each shard, however long the listings are.
     pub async fn search(&self, search: &Search) -> Result<Page> {
-        let shards =
-            search.listings.iter().flat_map(|listing| listing.searched_shards().map(move |shard| (listing, shard)));
         // One more for the cursor's own record, and one to learn whether there is another page.
         let (after, count) = (search.after.as_ref(), search.limit.saturating_add(2));
-        let queries = shards.map(|(listing, shard)| self.search_shard(listing, shard, search, after, count));
+        let queries =
+            search.shards().into_iter().map(|(listing, shard)| self.search_shard(listing, shard, search, after, count));
         let mut hits: Vec<Hit> = try_run_all(QUERIES_AT_ONCE, queries).await?.into_iter().flatten().collect();
         hits.retain(|hit| Some(&hit.position) != search.after.as_ref());
         hits.sort_by(|a, b| a.position.cmp(&b.position));

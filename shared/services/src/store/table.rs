@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
-use aws_sdk_dynamodb::types::{AttributeValue, ReturnValuesOnConditionCheckFailure, Select};
+use aws_sdk_dynamodb::types::{AttributeValue, ReturnValue, ReturnValuesOnConditionCheckFailure, Select};
 use futures::FutureExt;
 use hookhaven_model::text::token;
 
-use super::item::{Item, text};
+use super::item::{Item, read_pages, text};
 use super::record::{decode, encode};
 use super::{Key, Record, Stored};
 use crate::error::{Error, Result};
@@ -54,8 +54,7 @@ impl Table {
 
     /// The record at `key`.
     pub async fn get<R: Record>(&self, key: &Key) -> Result<Option<Stored<R>>> {
-        let get = self.client.get_item().table_name(&self.name).set_key(Some(key.attributes())).consistent_read(true);
-        get.send().boxed().await.map_err(|error| Error::aws("read from the table", error))?.item.map(decode).transpose()
+        self.item(key).await?.map(decode).transpose()
     }
 
     /// The record with `initial`'s key, or else `initial`, not yet stored.
@@ -116,6 +115,14 @@ impl Table {
         delete.send().boxed().await.map(drop).map_err(|error| Error::aws("delete from the table", error))
     }
 
+    /// Removes the record at `key`. Of several callers only one gets it, so only one uncounts it.
+    pub async fn take<R: Record>(&self, key: &Key) -> Result<Option<R>> {
+        let delete = self.client.delete_item().table_name(&self.name).set_key(Some(key.attributes()));
+        let deleted = delete.return_values(ReturnValue::AllOld).send().boxed().await;
+        let item = deleted.map_err(|error| Error::aws("delete from the table", error))?.attributes;
+        item.filter(|item| !item.is_empty()).map(|item| Ok(decode::<R>(item)?.into_inner())).transpose()
+    }
+
     /// Up to `limit` records under `pk` whose sort key starts with `prefix` and comes after `after`, in key order.
     pub async fn under<R: Record>(
         &self,
@@ -137,6 +144,11 @@ impl Table {
         Ok(pages.map_err(|error| Error::aws("query the table", error))?.iter().map(|page| page.count as usize).sum())
     }
 
+    pub(super) async fn item(&self, key: &Key) -> Result<Option<Item>> {
+        let get = self.client.get_item().table_name(&self.name).set_key(Some(key.attributes())).consistent_read(true);
+        Ok(get.send().boxed().await.map_err(|error| Error::aws("read from the table", error))?.item)
+    }
+
     pub(super) async fn items_under(
         &self,
         pk: &str,
@@ -153,7 +165,7 @@ impl Table {
             None => query.key_condition_expression("pk = :pk"),
         };
         let (start, mut items) = (after.map(|sk| Key::new(pk, sk).attributes()), Vec::new());
-        super::item::read_pages(query, start, limit, |item| items.push(item)).await?;
+        read_pages(query, start, limit, |item| items.push(item)).await?;
         Ok(items)
     }
 

@@ -3,11 +3,11 @@
 //! DynamoDB bills a write by the started KiB. The filter takes only what is left of the item's last one, so it never
 //! costs a write unit. An event that nearly fills its last KiB gets a coarser filter, or none.
 
-use std::collections::HashMap;
-
 use aws_sdk_dynamodb::types::AttributeValue;
 use hookhaven_model::Event;
 use hookhaven_model::search::SearchFilter;
+
+use super::item::Item;
 
 /// ASCII's unit separator.
 const SEPARATOR: char = '\u{1f}';
@@ -30,7 +30,7 @@ pub(super) fn split(tag: &str) -> (&str, Option<SearchFilter>) {
 }
 
 /// How many bytes a filter can add to `item`, which is that of an event of this type, without adding a write unit.
-pub(super) fn room(item: &HashMap<String, AttributeValue>, event_type: &str) -> usize {
+pub(super) fn room(item: &Item, event_type: &str) -> usize {
     let size = |(name, value): (&String, &AttributeValue)| match value {
         AttributeValue::B(blob) => name.len() + blob.as_ref().len(),
         // Its only number is the format, which takes two bytes.
