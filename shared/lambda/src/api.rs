@@ -31,8 +31,8 @@ pub async fn run_api() -> Result<(), Error> {
         processor: optional("HOOKHAVEN_PROCESSOR_FUNCTION"),
         capacity: environment::capacity()?,
         selftest_queue_url: optional("HOOKHAVEN_SELFTEST_QUEUE_URL"),
-        timeouts: ["HOOKHAVEN_PROCESSOR_TIMEOUT", "HOOKHAVEN_VISIBILITY_TIMEOUT"]
-            .map(|name| optional(name).parse().ok()),
+        processor_timeout: optional("HOOKHAVEN_PROCESSOR_TIMEOUT").parse().ok(),
+        visibility_timeout: optional("HOOKHAVEN_VISIBILITY_TIMEOUT").parse().ok(),
     };
     lambda_http::run(hookhaven_api::router(operations, Arc::new(stack))).await
 }

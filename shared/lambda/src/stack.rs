@@ -29,8 +29,9 @@ pub struct Stack {
     pub processor: String,
     pub capacity: Capacity,
     pub selftest_queue_url: String,
-    /// The stack's `ProcessorTimeout` and `VisibilityTimeout`.
-    pub timeouts: [Option<u64>; 2],
+    /// In seconds, as is `visibility_timeout`.
+    pub processor_timeout: Option<u64>,
+    pub visibility_timeout: Option<u64>,
 }
 
 #[async_trait]
@@ -63,9 +64,9 @@ impl Platform for Stack {
 }
 
 impl Stack {
-    /// Lambda compares the two only when it first connects the queue.
+    /// Lambda compares the two timeouts only when it first connects the queue.
     fn visibility(&self) -> Option<Finding> {
-        let (processor, visibility) = (self.timeouts[0]?, self.timeouts[1]?);
+        let (processor, visibility) = (self.processor_timeout?, self.visibility_timeout?);
         let problem = format!(
             "VisibilityTimeout ({visibility}) is below ProcessorTimeout ({processor}), so the queue hands out messages \
              that are still being worked on"
@@ -105,11 +106,10 @@ impl Stack {
         if count("SubscriptionsConfirmed") > 1 {
             return Ok(Vec::new());
         }
-        let fix = match count("SubscriptionsPending") > 0 {
-            false => {
-                format!("Deploy with `--parameter AlarmEmail=ADDRESS`, or subscribe a pager to {}", self.topic_arn)
-            }
-            true => format!("Follow the link in the confirmation that SNS sent for {}", self.topic_arn),
+        let fix = if count("SubscriptionsPending") > 0 {
+            format!("Follow the link in the confirmation that SNS sent for {}", self.topic_arn)
+        } else {
+            format!("Deploy with `--parameter AlarmEmail=ADDRESS`, or subscribe a pager to {}", self.topic_arn)
         };
         Ok(vec![Check::Alarms.found("the alarm topic has no confirmed subscriber, so no alarm reaches anyone", fix)])
     }

@@ -49,7 +49,7 @@ async fn answer(
     let Trigger { changes, job } = event.payload.unwrap_or_default();
     let (context, queue) = (&sweeper.context, &*sweeper.queue);
     match (changes, outbox) {
-        // It has invocations of its own, so that a slow vendor does not hold up a sweep.
+        // Reconciliation has invocations of its own, so that a slow vendor does not hold up a sweep.
         _ if job.as_deref() == Some("reconcile") => reconcile::on_schedule(reconciler, deadline).await,
         (Some(changes), Some(outbox)) => relay_items(context, queue, outbox, &outbox::written(changes), deadline).await,
         (None, Some(outbox)) => {

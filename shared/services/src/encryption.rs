@@ -39,6 +39,7 @@ impl Cipher {
         BASE64_STANDARD.encode([&nonce[..], &text].concat())
     }
 
+    /// Decrypts what [`Self::seal`] made for the same `owner`.
     pub fn open(&self, sealed: &str, owner: &Owner) -> Result<Secret> {
         let open = || {
             let mut sealed = BASE64_STANDARD.decode(sealed).ok()?;

@@ -70,7 +70,7 @@ const THROTTLING: [&str; 7] = [
 ];
 
 /// Whether an error code of AWS says that calls came too fast.
-pub fn is_throttling(code: Option<&str>) -> bool {
+pub(crate) fn is_throttling(code: Option<&str>) -> bool {
     code.is_some_and(|code| THROTTLING.contains(&code))
 }
 
@@ -96,7 +96,7 @@ impl Error {
     }
 }
 
-/// Takes a record that this release cannot read for an absent one, so that it does not hide the others from a summary.
+/// Takes a record that this release cannot read for an absent one, so that it does not fail the work on the others.
 pub fn if_readable<T>(read: Result<Option<T>>) -> Result<Option<T>> {
     match read {
         Err(Error::NewerFormat { .. } | Error::Unreadable { .. }) => Ok(None),

@@ -89,7 +89,7 @@ impl Aws {
         })
     }
 
-    pub fn secrets_manager(&self) -> &aws_sdk_secretsmanager::Client {
+    pub(super) fn secrets_manager(&self) -> &aws_sdk_secretsmanager::Client {
         self.secrets_manager.get_or_init(|| aws_sdk_secretsmanager::Client::new(&self.without_retries()))
     }
 
@@ -101,7 +101,7 @@ impl Aws {
         self.sqs.get_or_init(|| aws_sdk_sqs::Client::new(&self.config))
     }
 
-    pub fn ssm(&self) -> &aws_sdk_ssm::Client {
+    pub(super) fn ssm(&self) -> &aws_sdk_ssm::Client {
         self.ssm.get_or_init(|| aws_sdk_ssm::Client::new(&self.without_retries()))
     }
 

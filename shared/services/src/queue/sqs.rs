@@ -57,6 +57,7 @@ fn delay_seconds(delay: Duration) -> i32 {
 #[async_trait]
 impl Queue for SqsQueue {
     async fn send(&self, messages: &[Message], delay: Duration) -> Result<()> {
+        // Intake sends one message for each request, and is spared the allocations of `try_run_all`.
         if messages.len() == 1 {
             return self.send_batch(messages, delay_seconds(delay)).await;
         }
