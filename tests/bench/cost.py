@@ -24,6 +24,8 @@ MONTH = {"alarm": 0.10, "metric": 0.30, "secret": 0.40}
 CALL_SECONDS, DESTINATION_SECONDS, MEMORY_GB, PLATFORM_LOG_BYTES = 0.010, 0.100, 0.5, 300
 ACCESS_LOG_BYTES = 200
 MINUTES = 730 * 60
+# The sweeper runs each minute, and every five minutes to reconcile. A long poll of an empty queue lasts 20 seconds.
+INVOCATIONS_A_MINUTE, POLLS_A_MINUTE = 1.2, 3
 INDEXES = {"work": [], "list": ["tag"], "group": ["tag"]}
 
 
@@ -106,7 +108,8 @@ async def idle_month():
     pollers = 5 * len(re.findall(r"EventSourceArn: !GetAtt \w*Queue.Arn", template))
     reads = count["GetItem"] + (count["Query"] + count["Scan"]) / 2
     requests = reads * MILLION["read"] + write_units(calls)[0] * MILLION["write"]
-    requests += (count["ReceiveMessage"] + count["GetQueueAttributes"]) * MILLION["sqs"] + 1.2 * MILLION["invocation"]
+    requests += (count["ReceiveMessage"] + count["GetQueueAttributes"]) * MILLION["sqs"]
+    requests += INVOCATIONS_A_MINUTE * MILLION["invocation"]
     # Most of the calls run side by side, so this is on the high side. A read of the dead-letter queue waits a second.
     seconds = len(calls) * CALL_SECONDS + count["ReceiveMessage"]
     sweep = requests / 1e6 + seconds * MEMORY_GB * GB_SECOND + gb(len(log) + PLATFORM_LOG_BYTES) / 1e6 * LOG_GB
@@ -114,7 +117,7 @@ async def idle_month():
         f"{len(alarms)} alarms, on {watched} metrics": watched * MONTH["alarm"],
         f"Metrics in use: {metrics(log)}": metrics(log) * MONTH["metric"],
         f"A sweep of {len(calls)} calls each minute": MINUTES * sweep,
-        f"{pollers} pollers on the empty queues": pollers * 3 * MINUTES / 1e6 * MILLION["sqs"],
+        f"{pollers} pollers on the empty queues": pollers * POLLS_A_MINUTE * MINUTES / 1e6 * MILLION["sqs"],
         "The encryption key": MONTH["secret"],
     }
 

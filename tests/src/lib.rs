@@ -19,10 +19,11 @@ pub use api::ApiReply;
 pub use memory::{Logged, MemoryBucket, MemoryLog};
 pub use network::{FakeNetwork, Response, Seen};
 pub use operate::replay_one;
+pub use outbound::publish_one;
 pub use queue::FakeQueue;
 pub use secret_store::FakeSecretStore;
 pub use table::{FakeTable, Fault};
-pub use world::{TURN, World, clock, minutes, seconds};
+pub use world::{TURN, World, clock, in_virtual_time, minutes, seconds};
 
 /// Locks a mutex, even after a test has made its holder panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

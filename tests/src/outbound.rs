@@ -1,13 +1,27 @@
 //! The steps that tests of sending take.
 
 use hookhaven_config::OUTBOUND_SOURCE;
-use hookhaven_gateway::Caller;
 use hookhaven_gateway::outbound::endpoints::{self, Keyed, Registration, Settings};
 use hookhaven_gateway::outbound::{NewMessage, Published, publish};
+use hookhaven_gateway::{Caller, OperationResult};
+use hookhaven_local::Gateway;
 use hookhaven_model::{Delivery, Endpoint, Event, WebhookId};
 use hookhaven_services::store::Stored;
 
 use crate::World;
+
+/// Publishes a message through any gateway.
+pub async fn publish_one(
+    gateway: &Gateway,
+    tenant: &str,
+    id: &str,
+    event_type: &str,
+    payload: &str,
+) -> OperationResult<Published> {
+    let tenant = &tenant.parse().unwrap();
+    let message = NewMessage { tenant, id: Some(id), event_type, payload };
+    publish(&gateway.context(), &*gateway.queue, &Caller::admin("test"), message).await
+}
 
 impl World {
     /// Registers `https://HOST/hooks` for every type.
@@ -37,15 +51,8 @@ impl World {
 
     /// Publishes a message whose payload is made from its id.
     pub async fn publish(&self, tenant: &str, id: &str, event_type: &str) -> Published {
-        let (tenant, payload) = (&tenant.parse().unwrap(), &serde_json::json!({"id": id}).to_string());
-        publish(
-            &self.gateway.context(),
-            &*self.gateway.queue,
-            &Caller::admin("test"),
-            NewMessage { tenant, id: Some(id), event_type, payload },
-        )
-        .await
-        .unwrap()
+        let payload = serde_json::json!({"id": id}).to_string();
+        publish_one(&self.gateway, tenant, id, event_type, &payload).await.unwrap()
     }
 
     /// A message and its deliveries.

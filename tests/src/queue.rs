@@ -12,7 +12,10 @@ use hookhaven_services::error::{Error, Result};
 use hookhaven_services::queue::{DeadLetterQueue, LONGEST_DELAY, Queue, Received};
 use tokio::time::Instant;
 
-use crate::lock;
+use crate::{lock, seconds};
+
+const VISIBILITY: Duration = seconds(540);
+const MAX_RECEIVES: u32 = 5;
 
 /// Messages by when they become visible, each with its text and how often it has been received.
 #[derive(Default)]
@@ -112,5 +115,21 @@ impl DeadLetterQueue for FakeQueue {
             self.push(message.body.clone(), Duration::ZERO, 1);
         }
         Ok(())
+    }
+}
+
+/// The redrive policy. Each unsettled message goes to `requeue` with its delay and its count of receives, or to
+/// `dead_letters` if it has been received too often.
+pub(crate) fn return_unsettled(
+    batch: Vec<(String, u32)>,
+    settled: Vec<bool>,
+    dead_letters: &FakeQueue,
+    requeue: impl Fn(String, Duration, u32),
+) {
+    for ((body, receives), _) in batch.into_iter().zip(settled).filter(|(_, is_settled)| !is_settled) {
+        match receives + 1 {
+            MAX_RECEIVES => _ = dead_letters.push(body, Duration::ZERO, 0),
+            receives => requeue(body, VISIBILITY, receives),
+        }
     }
 }

@@ -101,7 +101,7 @@ impl FakeTable {
     }
 
     /// Carries out a call as `fault` allows. It yields first, so that concurrent callers interleave.
-    pub async fn answer(&self, call: &Call, fault: Option<Fault>) -> Reply {
+    async fn answer(&self, call: &Call, fault: Option<Fault>) -> Reply {
         tokio::task::yield_now().await;
         match fault {
             None => self.database.answer(call),

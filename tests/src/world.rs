@@ -22,12 +22,11 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::queue::return_unsettled;
 use crate::{FakeNetwork, FakeQueue, FakeTable, MemoryBucket, MemoryLog};
 
 /// How long one invocation of the processor lasts.
 pub const TURN: Duration = seconds(90);
-pub(crate) const VISIBILITY: Duration = seconds(540);
-pub(crate) const MAX_RECEIVES: u32 = 5;
 
 /// That many seconds.
 pub const fn seconds(count: u64) -> Duration {
@@ -43,6 +42,15 @@ pub const fn minutes(count: u64) -> Duration {
 pub fn clock(start: Timestamp) -> Clock {
     let started = Instant::now();
     Clock::new(move || start + started.elapsed())
+}
+
+/// Runs `work` on this thread in paused time, with all of the gateway's randomness following from `seed`.
+pub fn in_virtual_time<T>(seed: u64, work: impl Future<Output = T>) -> T {
+    hookhaven_model::random::reseed(seed);
+    // The SDK's jitter.
+    fastrand::seed(seed);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(work)
 }
 
 /// One gateway and all that it touches.
@@ -230,12 +238,8 @@ impl World {
 
     /// Returns a batch's unsettled messages to the queue, or moves those that have been received too often.
     pub fn hand_back(&self, batch: Vec<(String, u32)>, settled: Vec<bool>) {
-        for ((body, receives), _) in batch.into_iter().zip(settled).filter(|(_, is_settled)| !is_settled) {
-            match receives + 1 {
-                MAX_RECEIVES => self.dead_letters.push(body, Duration::ZERO, 0),
-                receives => self.queue.push(body, VISIBILITY, receives),
-            };
-        }
+        let requeue = |body, delay, receives| _ = self.queue.push(body, delay, receives);
+        return_unsettled(batch, settled, &self.dead_letters, requeue);
     }
 
     /// One sweep.

@@ -7,6 +7,7 @@ mod throughput;
 
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
+use hookhaven_tests::in_virtual_time;
 
 use setup::Row;
 
@@ -28,13 +29,8 @@ fn main() {
     let known = CASES.map(|(name, _)| name);
     assert!(names.iter().all(|name| known.contains(&name.as_str())), "the cases are {}", known.join(", "));
     let chosen = CASES.into_iter().filter(|(name, _)| names.is_empty() || names.iter().any(|given| given == name));
-    let threads: Vec<_> = chosen.map(|(_, case)| std::thread::spawn(move || run(case))).collect();
+    let threads: Vec<_> = chosen.map(|(_, case)| std::thread::spawn(move || in_virtual_time(0, case()))).collect();
     for Row { case, target, result, is_met } in threads.into_iter().flat_map(|thread| thread.join().unwrap()) {
         println!("{case}\t{target}\t{result}\t{is_met}");
     }
-}
-
-fn run(case: Case) -> Vec<Row> {
-    hookhaven_model::random::reseed(0);
-    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(case())
 }

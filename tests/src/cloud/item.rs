@@ -4,10 +4,10 @@ use hookhaven_services::store::Index;
 use serde_json::{Map, Value};
 
 /// A partition key and a sort key.
-pub(super) type ItemKey = (String, String);
+pub type ItemKey = (String, String);
 
 /// The key of an item in DynamoDB's JSON.
-pub(super) fn key_of(item: &Value) -> ItemKey {
+pub fn key_of(item: &Value) -> ItemKey {
     ["pk", "sk"].map(|name| item[name]["S"].as_str().expect("an item has its key").to_owned()).into()
 }
 

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::account::Account;
 use super::queue::FairQueue;
-use crate::world::{MAX_RECEIVES, VISIBILITY};
+use crate::queue::return_unsettled;
 use crate::{World, seconds};
 
 const BATCH: usize = 10;
@@ -50,12 +50,8 @@ pub(super) async fn poll(account: Arc<Account>, queue: Arc<FairQueue>, most: usi
             account.latency.call(async {}).await;
             let messages = queue.finish(batch);
             let settled = settled.unwrap_or_else(|| vec![false; messages.len()]);
-            for ((body, receives), _) in messages.into_iter().zip(settled).filter(|(_, is_settled)| !is_settled) {
-                match receives + 1 {
-                    MAX_RECEIVES => _ = account.dead_letters.push(body, Duration::ZERO, 0),
-                    receives => queue.push(body, VISIBILITY, receives),
-                }
-            }
+            let requeue = |body, delay, receives| queue.push(body, delay, receives);
+            return_unsettled(messages, settled, &account.dead_letters, requeue);
         });
     }
 }

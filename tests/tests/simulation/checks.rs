@@ -6,6 +6,7 @@ use bytes::Bytes;
 use hookhaven_model::{Delivery, Message, State, Target, WebhookId};
 use hookhaven_services::store::{Key, Listing, Search};
 use hookhaven_tests::World;
+use hookhaven_tests::cloud::ItemKey;
 use jiff::Timestamp;
 
 use crate::commands::Commands;
@@ -202,16 +203,23 @@ impl Checks {
     }
 
     /// Whether the receiver was offered this version of the resource, or a later one.
-    fn is_outdone(&self, body: &[u8]) -> bool {
+    fn is_superseded(&self, body: &[u8]) -> bool {
         let (key, version) = resource_of(body);
         self.resources.get(&key).is_some_and(|(_, latest)| *latest >= version)
     }
 
     /// The rules about how a run ends.
-    pub async fn conclude(&mut self, world: &World, unfinished: BTreeSet<(String, String)>) {
+    pub async fn conclude(&mut self, world: &World, unfinished: BTreeSet<ItemKey>) {
         for key in unfinished {
             self.verdicts.require(false, "whatever was stored is finished, acknowledged or not", key);
         }
+        let taken = self.check_claims();
+        self.check_events(world, &taken).await;
+        self.check_letters(world);
+    }
+
+    /// Only a fault explains an unused claim or a second delivery. Gives the generations that receivers took.
+    fn check_claims(&mut self) -> BTreeSet<(Route, u32)> {
         let mut last_taken: Option<(Route, u32, bool)> = None;
         let mut taken = BTreeSet::new();
         for ((route, attempt), claim) in std::mem::take(&mut self.claims) {
@@ -231,6 +239,11 @@ impl Checks {
                 self.verdicts.require(was_struck, "a second delivery has a fault behind it", (&route, attempt));
             }
         }
+        taken
+    }
+
+    /// Each delivery of an event that was acknowledged, or had to be kept, has ended visibly.
+    async fn check_events(&mut self, world: &World, taken: &BTreeSet<(Route, u32)>) {
         let dead = Search {
             listings: vec![Listing::dead(), Listing::dead_at_endpoints()],
             ..Search::oldest(Listing::dead(), usize::MAX)
@@ -263,17 +276,16 @@ impl Checks {
                     State::Cancelled { .. } => true,
                     State::Delivered { .. } => taken.contains(&((id.clone(), target.clone()), delivery.generation)),
                     State::Dead { dismissed, .. } => dismissed || listed.contains(&key),
-                    State::Superseded { .. } => target.name() == "ordered" && self.is_outdone(&records.bodies[0]),
+                    State::Superseded { .. } => target.name() == "ordered" && self.is_superseded(&records.bodies[0]),
                 });
                 self.verdicts
                     .count(format!("deliveries {}", delivery.map_or("lost", |delivery| delivery.state.name())));
                 self.verdicts.require(has_ended, rule, (&id, &target));
             }
         }
-        self.match_letters(world);
     }
 
-    fn match_letters(&mut self, world: &World) {
+    fn check_letters(&mut self, world: &World) {
         let route = |body: &String| {
             Message::decode(body).map(|letter| (letter.event, letter.to.unwrap_or(Target::Routing))).unwrap()
         };

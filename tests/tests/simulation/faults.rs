@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hookhaven_services::clock::Clock;
+use hookhaven_tests::cloud::ItemKey;
 use hookhaven_tests::{TURN, lock, seconds};
 use jiff::Timestamp;
 use rand::rngs::StdRng;
@@ -62,13 +63,13 @@ const OF_CALLS: [Fault; 14] = {
     ]
 };
 
-/// The run's luck and its record, which every instance shares.
+/// The run's random generator and its history, which every instance shares.
 pub struct Chaos {
     pub random: StdRng,
     pub is_on: bool,
     pub history: Vec<Happening>,
     /// The keys of the events and deliveries that are pending, and of the authentic requests that are kept as refused.
-    pub unfinished: BTreeSet<(String, String)>,
+    pub unfinished: BTreeSet<ItemKey>,
     /// The invocations of intake that got an authentic request.
     pub authentic: BTreeSet<Invocation>,
     pub invocations: Invocation,
@@ -97,7 +98,7 @@ pub enum Failure {
 }
 
 #[derive(Default)]
-struct Condition {
+struct InvocationState {
     invocation: Invocation,
     /// A crash or a stall that has struck, and that [`Instance::invoke`] has yet to carry out.
     halt: Option<Halt>,
@@ -115,7 +116,7 @@ enum Halt {
 /// One instance of a function. It runs one invocation at a time.
 pub struct Instance {
     pub chaos: Arc<Mutex<Chaos>>,
-    condition: Mutex<Condition>,
+    state: Mutex<InvocationState>,
     halted: Notify,
     /// A fault that is sure to strike, after so many more calls.
     pub planned: Mutex<Option<(u32, Fault)>>,
@@ -125,7 +126,7 @@ impl Instance {
     pub fn new(chaos: &Arc<Mutex<Chaos>>) -> Arc<Self> {
         Arc::new(Self {
             chaos: chaos.clone(),
-            condition: Mutex::default(),
+            state: Mutex::default(),
             halted: Notify::new(),
             planned: Mutex::default(),
         })
@@ -134,7 +135,8 @@ impl Instance {
     /// The result of one invocation, unless it crashes.
     pub async fn invoke<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         lock(&self.chaos).invocations += 1;
-        *lock(&self.condition) = Condition { invocation: lock(&self.chaos).invocations, ..Condition::default() };
+        *lock(&self.state) =
+            InvocationState { invocation: lock(&self.chaos).invocations, ..InvocationState::default() };
         let mut work = pin!(work);
         loop {
             tokio::select! {
@@ -142,19 +144,19 @@ impl Instance {
                 () = self.halted.notified() => {}
                 result = &mut work => return Some(result),
             }
-            let halt = lock(&self.condition).halt;
+            let halt = lock(&self.state).halt;
             match halt {
                 Some(Halt::Crash) => return None,
                 Some(Halt::Stall) => sleep(TURN + seconds(self.draw(15..150))).await,
                 None => continue,
             }
-            let mut condition = lock(&self.condition);
-            (condition.halt, condition.has_stalled) = (None, true);
+            let mut state = lock(&self.state);
+            (state.halt, state.has_stalled) = (None, true);
         }
     }
 
     pub fn invocation(&self) -> Invocation {
-        lock(&self.condition).invocation
+        lock(&self.state).invocation
     }
 
     /// The true time.
@@ -213,7 +215,7 @@ impl Instance {
 
     /// After a stall no time passes, or the invocation's own deadline would end it before it could do any harm.
     pub async fn pass_time(&self, milliseconds: u64) {
-        if !lock(&self.condition).has_stalled {
+        if !lock(&self.state).has_stalled {
             sleep(Duration::from_millis(milliseconds)).await;
         }
         self.wait_out_halt().await;
@@ -226,25 +228,25 @@ impl Instance {
             return Some(fault);
         }
         *lock(&self.planned) = planned.map(|(calls, fault)| (calls - 1, fault));
-        if lock(&self.condition).outage > 0 {
-            lock(&self.condition).outage -= 1;
+        if lock(&self.state).outage > 0 {
+            lock(&self.state).outage -= 1;
             return self.strike(1.0, &[Fault::ErrorBefore, Fault::Throttle]);
         }
         let fault = self.strike(rate, &OF_CALLS)?;
         if self.draw(0..5) == 0 {
-            lock(&self.condition).outage = 3;
+            lock(&self.state).outage = 3;
         }
         Some(fault)
     }
 
     async fn halt(&self, halt: Halt) {
-        lock(&self.condition).halt = Some(halt);
+        lock(&self.state).halt = Some(halt);
         self.halted.notify_one();
         self.wait_out_halt().await;
     }
 
     async fn wait_out_halt(&self) {
-        while lock(&self.condition).halt.is_some() {
+        while lock(&self.state).halt.is_some() {
             tokio::task::yield_now().await;
         }
     }

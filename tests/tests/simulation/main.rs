@@ -24,7 +24,7 @@ use std::env;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use hookhaven_tests::lock;
+use hookhaven_tests::{in_virtual_time, lock};
 
 use crate::traffic::CONFIG;
 
@@ -82,7 +82,7 @@ fn promises_hold_under_faults() {
 #[test]
 fn nobody_holds_up_anybody_else() {
     for seed in seeds() {
-        let late = run::in_virtual_time(seed, neighbours::held_up(seed));
+        let late = in_virtual_time(seed, neighbours::held_up(seed));
         assert!(late.is_empty(), "SIMULATION_SEEDS={seed}: promise 6: {}", late.join("\n"));
     }
 }

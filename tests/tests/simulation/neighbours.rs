@@ -26,7 +26,7 @@ const SETTINGS: [&str; 6] = ["", "", "", "rate = '5/s'", "concurrency = 2", "bre
 
 /// How a neighbour answers.
 #[derive(Debug, Clone, Copy)]
-enum Manner {
+enum Behaviour {
     Slow,
     Hanging,
     /// One request in five hangs, which is too few for a breaker.
@@ -35,7 +35,7 @@ enum Manner {
     Throttling,
 }
 
-impl Manner {
+impl Behaviour {
     const ALL: [Self; 5] = [Self::Slow, Self::Hanging, Self::SometimesHanging, Self::SlowlyFailing, Self::Throttling];
 
     fn answer(self, random: &mut StdRng) -> Response {
@@ -71,7 +71,7 @@ async fn world(random: &mut StdRng) -> World {
 pub async fn held_up(seed: u64) -> Vec<String> {
     let mut random = StdRng::seed_from_u64(seed);
     let world = world(&mut random).await;
-    let mut manners = HashMap::new();
+    let mut behaviours = HashMap::new();
     for name in NEIGHBOURS {
         let is_tenant = random.random();
         for id in (0..random.random_range(100..250)).map(|number| format!("{name}_{number}")) {
@@ -81,12 +81,12 @@ pub async fn held_up(seed: u64) -> Vec<String> {
             }
         }
         let host = if is_tenant { format!("{name}.example.com") } else { name.to_owned() };
-        manners.insert(host, *Manner::ALL.choose(&mut random).unwrap());
+        behaviours.insert(host, *Behaviour::ALL.choose(&mut random).unwrap());
     }
-    let neighbours = format!("{manners:?}");
+    let neighbours = format!("{behaviours:?}");
     world
         .network
-        .answer(move |seen| manners.get(seen.host()).map_or(Response::status(200), |it| it.answer(&mut random)));
+        .answer(move |seen| behaviours.get(seen.host()).map_or(Response::status(200), |it| it.answer(&mut random)));
     let mut random = StdRng::seed_from_u64(seed);
     world.table.sabotage(move |_| {
         let faults = [Fault::ErrorBefore, Fault::ErrorAfter, Fault::Throttle, Fault::Stall(Duration::from_millis(300))];

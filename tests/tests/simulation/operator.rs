@@ -24,6 +24,7 @@ pub async fn operate_forever(instance: &Instance, gateway: &Gateway, world: &Wor
     let (context, caller) = (&gateway.context(), &Caller::admin("test"));
     loop {
         sleep(seconds(instance.draw(1..6))).await;
+        // Any but `bot`.
         let destination = DESTINATIONS[instance.draw(0..3) as usize];
         let act = async {
             match instance.draw(0..18) {

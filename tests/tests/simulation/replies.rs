@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use bytes::Bytes;
 use hookhaven_gateway::inbound::intake::REPLY_WITHIN;
 use hookhaven_model::{Target, WebhookId};
-use hookhaven_tests::{World, lock};
+use hookhaven_tests::{World, in_virtual_time, lock};
 
 use crate::faults::{Chaos, Fault, Instance};
 use crate::history::Happening;
-use crate::run::{in_virtual_time, judge};
+use crate::run::judge;
 use crate::services::gateway_of;
 use crate::traffic::CONFIG;
 
@@ -17,7 +17,7 @@ const COMMAND: &[u8] = br#"{"event_id":"Ev1","type":"command"}"#;
 
 /// Posts a command to an intake that meets `fault` after so many `calls`, and then has the sender post it again.
 /// It gives how the delivery ended and how often it was sent, or `None` if intake made fewer calls.
-async fn struck(seed: u64, calls: u32, fault: Fault) -> Option<(&'static str, usize)> {
+async fn post_with_fault(seed: u64, calls: u32, fault: Fault) -> Option<(&'static str, usize)> {
     let mut world = World::new(CONFIG).await;
     let chaos = Chaos::new(seed, world.gateway.clock.clone());
     lock(&chaos).is_on = false;
@@ -55,8 +55,9 @@ async fn struck(seed: u64, calls: u32, fault: Fault) -> Option<(&'static str, us
 fn handler_gets_a_command_at_most_once_and_its_delivery_ends_visibly_wherever_intake_stops() {
     let mut endings = BTreeSet::new();
     for fault in [Fault::CrashBefore, Fault::CrashAfter, Fault::StallBefore, Fault::StallAfter] {
-        let run =
-            |calls: u32| in_virtual_time(calls.into(), tokio::task::unconstrained(struck(calls.into(), calls, fault)));
+        let run = |calls: u32| {
+            in_virtual_time(calls.into(), tokio::task::unconstrained(post_with_fault(calls.into(), calls, fault)))
+        };
         let found: Vec<_> = (0..20).map_while(run).collect();
         // The event, the lane, the claim, the message, the request and the result.
         assert!((6..20).contains(&found.len()), "{fault:?}: {found:?}");

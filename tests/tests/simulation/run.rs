@@ -9,8 +9,8 @@ use hookhaven_gateway::delivery::dead_letters::tidy_dead_letters;
 use hookhaven_gateway::{Adapters, Handlers};
 use hookhaven_local::Gateway;
 use hookhaven_model::text::digest;
-use hookhaven_model::{Lane, Target, random};
-use hookhaven_tests::{TURN, World, lock, minutes, seconds};
+use hookhaven_model::{Lane, Target};
+use hookhaven_tests::{TURN, World, in_virtual_time, lock, minutes, seconds};
 use tokio::time::sleep;
 
 use crate::checks::Checks;
@@ -38,15 +38,6 @@ pub struct Outcome {
 
 pub fn simulate(config: &str, seed: u64, events: u64) -> Outcome {
     in_virtual_time(seed, tokio::task::unconstrained(run(config, seed, events)))
-}
-
-/// Runs `work` on this thread, with all of the gateway's randomness following from `seed`.
-pub fn in_virtual_time<T>(seed: u64, work: impl Future<Output = T>) -> T {
-    random::reseed(seed);
-    // The SDK's jitter.
-    fastrand::seed(seed);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-    runtime.block_on(work)
 }
 
 async fn run(config: &str, seed: u64, events: u64) -> Outcome {
@@ -80,7 +71,7 @@ async fn run(config: &str, seed: u64, events: u64) -> Outcome {
             () = operate_forever(&operator, &gateway, world) => {}
             () = secrets.disturb_forever() => {}
         }
-        secrets.mend();
+        secrets.restore();
         // Faults go on through the first retries.
         sleep(minutes(2)).await;
         lock(&chaos).is_on = false;

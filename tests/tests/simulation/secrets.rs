@@ -39,7 +39,7 @@ impl SourceSecrets {
         store.limit(40, Duration::from_millis(10));
         store.sabotage(saboteur(instance.clone()));
         let secrets = Self { store, rotations: Mutex::new(SOURCES.map(|source| (source, 0)).into()), instance };
-        secrets.mend();
+        secrets.restore();
         secrets
     }
 
@@ -49,7 +49,7 @@ impl SourceSecrets {
     }
 
     /// Stores the right secrets, with those that they replaced.
-    pub fn mend(&self) {
+    pub fn restore(&self) {
         for (source, &rotations) in lock(&self.rotations).iter() {
             for (place, number) in PLACES.iter().zip((0..=rotations).rev()) {
                 self.store.set(&format!("{source}{place}"), &value(source, number));
@@ -57,10 +57,11 @@ impl SourceSecrets {
         }
     }
 
-    /// Now and then a secret is set wrong, deleted, or rotated at the vendor, and the operator mends it a while later.
+    /// Now and then a secret is set wrong, deleted, or rotated at the vendor, and the operator restores it later.
     pub async fn disturb_forever(&self) {
         loop {
             sleep(seconds(self.instance.draw(1..30))).await;
+            // Stripe has most of the traffic, and is chosen four times in six.
             let source = SOURCES[self.instance.draw(0..6).saturating_sub(3) as usize];
             // A request that no stored secret ever verifies is not the gateway's loss, so none leaves the last place.
             let can_rotate = lock(&self.rotations)[source] + 1 < PLACES.len();
@@ -71,7 +72,7 @@ impl SourceSecrets {
                 _ => *lock(&self.rotations).entry(source).or_default() += 1,
             }
             sleep(seconds(self.instance.draw(0..40))).await;
-            self.mend();
+            self.restore();
         }
     }
 }

@@ -16,6 +16,7 @@ use hookhaven_services::guard::Resolver;
 use hookhaven_services::queue::{DeadLetterQueue, Queue, Received};
 use hookhaven_services::store::{Bodies, Bucket};
 use hookhaven_services::transport::{HttpError, HttpRequest, HttpResponse, Transport};
+use hookhaven_tests::cloud::{ItemKey, key_of};
 use hookhaven_tests::{FakeQueue, FakeTable, MemoryBucket, World, lock, seconds};
 use serde_json::{Value, json};
 
@@ -31,19 +32,19 @@ const STALE_READS: f64 = 0.03;
 pub fn gateway_of(instance: &Arc<Instance>, world: &World, hosts: &HashMap<String, Target>) -> Gateway {
     let skew = Duration::from_millis(instance.draw(0..2 * MOST_SKEW.as_millis() as u64));
     let clock = world.gateway.clock.clone();
-    let table = Arc::new(ShakyTable {
+    let table = Arc::new(FaultyTable {
         instance: instance.clone(),
         database: world.table.database.clone(),
         past: Mutex::default(),
     });
     let queue = |queue: &Arc<FakeQueue>, redrive| {
-        Arc::new(ShakyQueue { instance: instance.clone(), queue: queue.clone(), redrive })
+        Arc::new(FaultyQueue { instance: instance.clone(), queue: queue.clone(), redrive })
     };
     let receivers = Arc::new(Receivers { instance: instance.clone(), hosts: hosts.clone() });
     Gateway {
         clock: Clock::new(move || clock.now() + skew - MOST_SKEW),
         table: table_over(move |call| table.clone().answer(call).map(Ok).boxed()),
-        bodies: Bodies(Arc::new(ShakyBucket { instance: instance.clone(), bucket: world.bucket.clone() })),
+        bodies: Bodies(Arc::new(FaultyBucket { instance: instance.clone(), bucket: world.bucket.clone() })),
         queue: queue(&world.queue, Some(world.dead_letters.clone())),
         dead_letters: queue(&world.dead_letters, None),
         transport: receivers.clone(),
@@ -65,14 +66,14 @@ fn at_once<T>(call: impl Future<Output = T>) -> T {
 }
 
 /// Its faults strike under the SDK, so the SDK's own retries meet them too.
-struct ShakyTable {
+struct FaultyTable {
     instance: Arc<Instance>,
     database: Embedded,
     /// What each partition of an index last gave.
     past: Mutex<HashMap<String, Vec<Value>>>,
 }
 
-impl ShakyTable {
+impl FaultyTable {
     async fn answer(self: Arc<Self>, call: Call) -> Reply {
         let request: Value = serde_json::from_slice(&call.json).unwrap();
         let (table, by, item) = (self.clone(), self.instance.invocation(), request["Item"].clone());
@@ -148,15 +149,11 @@ impl ShakyTable {
     }
 }
 
-fn key_of(item: &Value) -> (String, String) {
-    ["pk", "sk"].map(|name| item[name]["S"].as_str().unwrap().to_owned()).into()
-}
-
-fn is_refused_request((partition, _): &(String, String)) -> bool {
+fn is_refused_request((partition, _): &ItemKey) -> bool {
     partition.starts_with("refused#")
 }
 
-struct ShakyQueue {
+struct FaultyQueue {
     instance: Arc<Instance>,
     queue: Arc<FakeQueue>,
     /// Where the main queue's redrive policy moves messages. The dead-letter queue has none, and loses nothing.
@@ -164,7 +161,7 @@ struct ShakyQueue {
 }
 
 #[async_trait]
-impl Queue for ShakyQueue {
+impl Queue for FaultyQueue {
     async fn send(&self, messages: &[Message], delay: Duration) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
@@ -208,7 +205,7 @@ impl Queue for ShakyQueue {
 }
 
 #[async_trait]
-impl DeadLetterQueue for ShakyQueue {
+impl DeadLetterQueue for FaultyQueue {
     async fn receive(&self) -> Result<Vec<Received>> {
         let queue = self.queue.clone();
         self.instance.call(OTHER_FAULTS, move || at_once(queue.receive()).unwrap()).await.map_err(error)
@@ -225,13 +222,13 @@ impl DeadLetterQueue for ShakyQueue {
     }
 }
 
-struct ShakyBucket {
+struct FaultyBucket {
     instance: Arc<Instance>,
     bucket: Arc<MemoryBucket>,
 }
 
 #[async_trait]
-impl Bucket for ShakyBucket {
+impl Bucket for FaultyBucket {
     async fn put(&self, key: &str, body: Bytes) -> Result<()> {
         let (bucket, key) = (self.bucket.clone(), key.to_owned());
         self.instance.call(OTHER_FAULTS, move || _ = lock(&bucket.0).insert(key, body)).await.map_err(error)

@@ -1,4 +1,4 @@
-//! The gateway's config, and what its senders and its operator do to it.
+//! The gateway's config, and what its senders post to it.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -6,12 +6,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hookhaven_config::OUTBOUND_SOURCE;
-use hookhaven_gateway::Caller;
 use hookhaven_gateway::inbound::intake::{Arrival, Intake, REPLY_WITHIN};
-use hookhaven_gateway::outbound::{NewMessage, publish};
 use hookhaven_local::Gateway;
 use hookhaven_model::{Target, WebhookId, id_scope};
-use hookhaven_tests::{lock, seconds};
+use hookhaven_tests::{lock, publish_one, seconds};
 use hookhaven_vendors::{Request, Sample, Secret};
 use http::{HeaderMap, Method};
 use rand::RngExt;
@@ -133,6 +131,7 @@ impl Plan {
         plan
     }
 
+    /// `tie` orders the posts of one moment.
     fn add(&self, at: Instant, tie: u64, post: Post) {
         lock(&self.0).insert((at, tie), post);
     }
@@ -228,15 +227,8 @@ impl Post {
 
     async fn send(&self, intake: &Intake, gateway: &Gateway, secrets: &SourceSecrets) -> bool {
         if self.source == OUTBOUND_SOURCE {
-            let (tenant, payload) = (&TENANT.parse().unwrap(), str::from_utf8(&self.body).unwrap());
-            return publish(
-                &gateway.context(),
-                &*gateway.queue,
-                &Caller::admin("test"),
-                NewMessage { tenant, id: Some(&self.id), event_type: "note", payload },
-            )
-            .await
-            .is_ok();
+            let payload = str::from_utf8(&self.body).unwrap();
+            return publish_one(gateway, TENANT, &self.id, "note", payload).await.is_ok();
         }
         let status = self.sign_and_send(intake, gateway, &secrets.of_vendor(self.shop.unwrap_or(self.source))).await;
         let is_relayed = self.source == "slack" && [400, 500].contains(&status);
