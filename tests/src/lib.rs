@@ -10,6 +10,7 @@ mod operate;
 mod outbound;
 mod queue;
 mod secret_store;
+mod seeds;
 mod table;
 mod world;
 
@@ -22,8 +23,9 @@ pub use operate::replay_one;
 pub use outbound::publish_one;
 pub use queue::FakeQueue;
 pub use secret_store::FakeSecretStore;
+pub use seeds::{in_virtual_time, reseed};
 pub use table::{FakeTable, Fault};
-pub use world::{TURN, World, clock, in_virtual_time, minutes, seconds};
+pub use world::{TURN, World, clock, minutes, seconds};
 
 /// Locks a mutex, even after a test has made its holder panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

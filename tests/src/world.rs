@@ -16,13 +16,14 @@ use hookhaven_scripts::QuickJs;
 use hookhaven_services::clock::Clock;
 use hookhaven_services::secrets::{LOCAL_ENCRYPTION_KEY, Secrets};
 use hookhaven_services::store::{Bodies, Listing, Search};
-use hookhaven_vendors::{Reply, Request, Sample, Secret, SignedRequest, standard};
+use hookhaven_vendors::{Reply, Request, Sample, Secret, SignedRequest};
 use http::{HeaderMap, HeaderName, Method};
 use jiff::Timestamp;
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::queue::return_unsettled;
+use crate::seeds::{ensure_seeded, new_secret};
 use crate::{FakeNetwork, FakeQueue, FakeTable, MemoryBucket, MemoryLog};
 
 /// How long one invocation of the processor lasts.
@@ -42,15 +43,6 @@ pub const fn minutes(count: u64) -> Duration {
 pub fn clock(start: Timestamp) -> Clock {
     let started = Instant::now();
     Clock::new(move || start + started.elapsed())
-}
-
-/// Runs `work` on this thread in paused time, with all of the gateway's randomness following from `seed`.
-pub fn in_virtual_time<T>(seed: u64, work: impl Future<Output = T>) -> T {
-    hookhaven_model::random::reseed(seed);
-    // The SDK's jitter.
-    fastrand::seed(seed);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-    runtime.block_on(work)
 }
 
 /// One gateway and all that it touches.
@@ -81,6 +73,7 @@ impl World {
 
     /// The same, on a table that may already hold records.
     pub async fn with_table(config: &str, table: FakeTable) -> Self {
+        ensure_seeded();
         let folder = TempDir::new().unwrap();
         let (queue, dead_letters): (Arc<FakeQueue>, Arc<FakeQueue>) = Default::default();
         let (bucket, network, log): (Arc<MemoryBucket>, Arc<FakeNetwork>, Arc<MemoryLog>) = Default::default();
@@ -99,7 +92,7 @@ impl World {
             leases_from: Timestamp::UNIX_EPOCH,
             capacity: Capacity { inbound: 2, outbound: 2 },
         };
-        gateway.secrets.set(LOCAL_ENCRYPTION_KEY, &standard::secret_from(rand::random())).await.unwrap();
+        gateway.secrets.set(LOCAL_ENCRYPTION_KEY, &new_secret()).await.unwrap();
         let handlers = Handlers::new();
         let world = Self {
             gateway,
@@ -129,7 +122,7 @@ impl World {
     async fn generate_secrets(&self) {
         for (_, reference) in self.gateway.config.secret_refs() {
             if let (SecretRef::Stored(name), Err(_)) = (reference, self.gateway.secrets.get(reference).await) {
-                self.gateway.secrets.set(name, &standard::secret_from(rand::random())).await.unwrap();
+                self.gateway.secrets.set(name, &new_secret()).await.unwrap();
             }
         }
     }

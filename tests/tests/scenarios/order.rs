@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use hookhaven_model::Target;
-use hookhaven_tests::{Fault, Response, Seen, World, seconds};
+use hookhaven_tests::{Fault, Response, Seen, World, reseed, seconds};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -60,6 +60,28 @@ async fn version_that_is_cancelled_just_before_its_attempt_supersedes_nothing() 
     }
 }
 
+/// Drops the worker of the event `newest` while it waits for its claim or for the receiver, and lets its leases end.
+async fn crash_with_the_guard(world: &World, claim_takes: Duration) {
+    world.network.answer(|_| Response::status(200).after(seconds(5)));
+    world.table.sabotage(move |call| {
+        let json = String::from_utf8_lossy(&call.json);
+        (json.contains("newest") && json.contains("lease")).then_some(Fault::Stall(claim_takes))
+    });
+    tokio::time::timeout(seconds(3), world.process()).await.unwrap_err();
+    world.table.heal();
+    tokio::time::sleep(seconds(1_000)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn version_whose_worker_crashed_before_its_first_claim_supersedes_nothing() {
+    let world = stripe_to_app(ORDER).await;
+    send(&world, "newest", "a", 3).await;
+    crash_with_the_guard(&world, seconds(5)).await;
+    send(&world, "older", "a", 2).await;
+    world.finish().await;
+    assert_eq!(event_ids(&world.network.seen()), ["older", "newest"]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn cancelled_version_whose_worker_crashed_supersedes_only_if_it_had_an_attempt() {
     for (claim_takes, sent, older_ends) in [(seconds(5), "older", "delivered"), (seconds(0), "newest", "superseded")] {
@@ -67,16 +89,8 @@ async fn cancelled_version_whose_worker_crashed_supersedes_only_if_it_had_an_att
         world.api("POST /destinations/app/pause", "").await.ok();
         send(&world, "newest", "a", 3).await;
         world.process().await;
-        // The worker is dropped while it holds the guard, and waits for its claim or for the receiver.
-        world.network.answer(|_| Response::status(200).after(seconds(5)));
-        world.table.sabotage(move |call| {
-            let json = String::from_utf8_lossy(&call.json);
-            (json.contains("newest") && json.contains("lease")).then_some(Fault::Stall(claim_takes))
-        });
         world.api("POST /destinations/app/resume", "").await.ok();
-        tokio::time::timeout(seconds(3), world.process()).await.unwrap_err();
-        world.table.heal();
-        tokio::time::sleep(seconds(1_000)).await;
+        crash_with_the_guard(&world, claim_takes).await;
         world.api("POST /cancel", json!({"filter": {"source": "stripe", "id": "newest"}})).await.ok();
 
         send(&world, "older", "a", 2).await;
@@ -91,7 +105,7 @@ async fn cancelled_version_whose_worker_crashed_supersedes_only_if_it_had_an_att
 async fn receiver_never_steps_back_and_ends_on_the_newest_however_versions_arrive() {
     const TAKES: Duration = Duration::from_millis(300);
     for seed in 0..12 {
-        hookhaven_model::random::reseed(seed);
+        reseed(seed);
         let mut random = StdRng::seed_from_u64(seed);
         let mut world =
             stripe_to_app(&format!("{ORDER}\nretry = {{ attempts = 40, base = \"1s\", max = \"4s\" }}")).await;

@@ -134,12 +134,15 @@ impl Version {
 
     /// Whether the guard's holder stopped before the first attempt of the version that it put there.
     async fn is_abandoned(&self, context: &Context, resource: &Resource) -> Result<bool> {
-        if resource.before.is_none() || resource.is_busy(context.moment()) {
-            return Ok(false);
-        }
-        let key = Key::delivery(&resource.newest.event, &self.target);
-        let delivery = if_readable(context.table.get::<Delivery>(&key).await)?;
-        Ok(delivery.is_some_and(|delivery| delivery.attempts_made() == 0))
+        let lapsed = resource.sending.as_ref().filter(|lease| !lease.holds(context.moment()));
+        let Some(lease) = lapsed.filter(|_| resource.before.is_some()) else { return Ok(false) };
+        let id = &resource.newest.event;
+        let event = if_readable(context.table.get::<Event>(&Key::event(id)).await)?;
+        // An event that has expired, or has come again since, says nothing of that attempt.
+        let Some(event) = event.filter(|event| event.received_at < lease.until) else { return Ok(false) };
+        let delivery = if_readable(context.table.get::<Delivery>(&Key::delivery(id, &self.target)).await)?;
+        // While its event is being routed, a delivery has no record until its first claim.
+        Ok(delivery.map_or(event.is_pending(), |delivery| delivery.attempts_made() == 0))
     }
 
     /// The guard's record, or what it would begin as.
