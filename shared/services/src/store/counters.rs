@@ -44,6 +44,10 @@ impl Counters {
 impl Table {
     /// Makes all of `updates` to the item at `key`, unless one would pass its limit, and says whether it did.
     pub async fn update(&self, key: &Key, updates: &[(&str, Update)]) -> Result<bool> {
+        // The condition below lets any amount into a counter that is still absent.
+        if updates.iter().any(|(_, update)| matches!(update, Update::AddUpTo(value, limit) if value > limit)) {
+            return Ok(false);
+        }
         let number = |value: i64| AttributeValue::N(value.to_string());
         let mut call = self.client.update_item().table_name(&self.name).set_key(Some(key.attributes()));
         let (mut adds, mut sets, mut conditions) = (Vec::new(), Vec::new(), Vec::new());

@@ -14,6 +14,14 @@ async fn use_up(world: &World, counter: &str, most: i64, left: i64) {
 }
 
 #[tokio::test(start_paused = true)]
+async fn first_use_of_a_counter_is_held_to_its_limit_too() {
+    let (world, key) = (World::new(API).await, Key::new("allowance#acme", "0"));
+    for (amount, fits) in [(11, false), (10, true), (1, false)] {
+        assert_eq!(world.gateway.table.update(&key, &[("missed", Update::AddUpTo(amount, 10))]).await.unwrap(), fits);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn tests_and_resends_share_an_hourly_allowance_that_binds_neither_the_operator_nor_another_tenant() {
     let world = World::new(API).await;
     let (path, other) =
