@@ -79,7 +79,7 @@ async fn version_whose_worker_crashed_before_its_first_claim_supersedes_nothing(
     crash_with_the_guard(&world, seconds(5)).await;
     send(&world, "older", "a", 2).await;
     world.finish().await;
-    assert_eq!(event_ids(&world.network.seen()), ["older", "newest"]);
+    assert_eq!(Vec::from_iter(world.network.seen().iter().map(|seen| resource(seen).1)), [2, 3]);
 }
 
 #[tokio::test(start_paused = true)]
