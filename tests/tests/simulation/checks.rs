@@ -80,6 +80,7 @@ impl Checks {
                 self.forged.insert(body.clone());
             }
             Happening::Injected { by, fault } => self.injected(*by, *fault),
+            Happening::Halted { by } => self.halt(*by),
             Happening::Written { by, revision, delivery, .. } => self.written(*by, revision, delivery),
             Happening::Answered { revision } => _ = self.answered.insert(revision.clone()),
             Happening::Started { by, route, attempt, body } => {
@@ -111,9 +112,9 @@ impl Checks {
         self.verdicts.count(format!("faults: {fault:?}"));
         // A fault of the secrets is on record as nobody's, so it excuses nothing.
         self.struck.insert(by);
-        if !matches!(fault, Fault::CrashBefore | Fault::CrashAfter | Fault::StallBefore | Fault::StallAfter) {
-            return;
-        }
+    }
+
+    fn halt(&mut self, by: Invocation) {
         self.halted.insert(by);
         for (route, attempt) in self.started_by.get(&by).cloned().unwrap_or_default() {
             // Once its result is in the table, nothing that befalls its worker explains another attempt.

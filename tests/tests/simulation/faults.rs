@@ -145,10 +145,11 @@ impl Instance {
                 result = &mut work => return Some(result),
             }
             let halt = lock(&self.state).halt;
+            let Some(halt) = halt else { continue };
+            self.note(Happening::Halted { by: self.invocation() });
             match halt {
-                Some(Halt::Crash) => return None,
-                Some(Halt::Stall) => sleep(TURN + seconds(self.draw(15..150))).await,
-                None => continue,
+                Halt::Crash => return None,
+                Halt::Stall => sleep(TURN + seconds(self.draw(15..150))).await,
             }
             let mut state = lock(&self.state);
             (state.halt, state.has_stalled) = (None, true);

@@ -62,6 +62,10 @@ pub enum Happening {
         by: Invocation,
         fault: Fault,
     },
+    /// A crash or a stall took effect. Other work of the invocation may have gone a step further since it was injected.
+    Halted {
+        by: Invocation,
+    },
     /// The table took a write of a delivery.
     Written {
         by: Invocation,

@@ -1,7 +1,7 @@
 //! A seeded simulation: the real intake, processor, sweeper, replay and outbound code, under faults, in virtual time.
 //!
 //! One seed gives one run. `SIMULATION_SEEDS` is a seed or a range such as `0..50`, and `SIMULATION_EVENTS` is the size
-//! of each run.
+//! of each run. `SIMULATION_HISTORY` names a file that gets all that happened in the last run, a line for each thing.
 
 mod checks;
 mod commands;

@@ -100,6 +100,9 @@ pub async fn judge(world: &World, chaos: &Mutex<Chaos>) -> Outcome {
     tidy_dead_letters(&world.gateway.context(), &*world.gateway.dead_letters, world.now() + minutes(1)).await.unwrap();
 
     let history = std::mem::take(&mut lock(chaos).history);
+    if let Some(file) = std::env::var_os("SIMULATION_HISTORY") {
+        std::fs::write(file, String::from_iter(history.iter().map(|happening| format!("{happening:?}\n")))).unwrap();
+    }
     let mut checks = Checks::default();
     history.iter().for_each(|happening| checks.follow(happening));
     let unfinished = std::mem::take(&mut lock(chaos).unfinished);
