@@ -60,6 +60,8 @@ pub struct Checks {
     replays_asked: BTreeMap<Route, u32>,
     /// The latest attempt at each resource of the ordered destination, and its version.
     resources: BTreeMap<u64, ((Route, u32), u64)>,
+    /// The keys and versions of attempts that are on record and never left. The gateway cannot know that they did not.
+    claimed_only: BTreeSet<(u64, u64)>,
 }
 
 impl Checks {
@@ -203,10 +205,14 @@ impl Checks {
         self.verdicts.require(is_over, "order: one attempt at a time for a resource", &attempt);
     }
 
-    /// Whether the receiver was offered this version of the resource, or a later one.
-    fn is_superseded(&self, body: &[u8]) -> bool {
+    /// Whether this version of the resource, or a later one, had an attempt.
+    fn is_superseded(&mut self, body: &[u8]) -> bool {
         let (key, version) = resource_of(body);
-        self.resources.get(&key).is_some_and(|(_, latest)| *latest >= version)
+        if self.resources.get(&key).is_some_and(|(_, latest)| *latest >= version) {
+            return true;
+        }
+        self.verdicts.count("deliveries superseded by an attempt that a fault kept from leaving");
+        self.claimed_only.range((key, version)..(key + 1, 0)).next().is_some()
     }
 
     /// The rules about how a run ends.
@@ -230,6 +236,9 @@ impl Checks {
                 "a claim that landed is attempted",
                 (&route, attempt),
             );
+            if !claim.is_started && route.1.name() == "ordered" {
+                self.claimed_only.insert(resource_of(&self.events[&route.0].bodies[0]));
+            }
             if !claim.is_taken {
                 continue;
             }
