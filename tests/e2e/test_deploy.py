@@ -1,5 +1,6 @@
 """`hookhaven deploy`: what it prints, what it refuses, and the rights that it derives."""
 
+import json
 import os
 
 import pytest
@@ -110,7 +111,7 @@ def test_mistake_is_named_before_anything_is_deployed(stack, receiver, more, arg
     assert "Deploying" not in stack.printed
 
 
-def test_domain_layers_and_private_subnets_reach_their_resources(deploy, receiver):
+def test_domain_layers_dashboard_and_private_subnets_reach_their_resources(deploy, receiver):
     layers = [targets.layer(), targets.layer()]
     certificate = aws("acm").request_certificate(DomainName="hooks.example.com")["CertificateArn"]
     stack = deploy(
@@ -120,7 +121,11 @@ def test_domain_layers_and_private_subnets_reach_their_resources(deploy, receive
         ProcessorSubnetIds="subnet-0a,subnet-0b",
         ProcessorSecurityGroupIds="sg-0a",
         LayerArns=",".join(layers),
+        CloudWatchDashboard="true",
     )
+    dashboard = aws("cloudwatch").get_dashboard(DashboardName=stack.resource("Dashboard"))["DashboardBody"]
+    assert json.loads(dashboard)["widgets"]
+    assert "${" not in dashboard
     for function in FUNCTIONS:
         settings = aws("lambda").get_function_configuration(FunctionName=stack.resource(function.title()))
         assert [layer["Arn"] for layer in settings["Layers"]] == layers
