@@ -29,6 +29,14 @@ fn resource(seen: &Seen) -> (String, u64) {
     (body["key"].to_string(), seen.header("hookhaven-version").parse().unwrap())
 }
 
+/// Makes a claim of the event `newest` take this long to land.
+fn stall_the_claim(world: &World, takes: Duration) {
+    world.table.sabotage(move |call| {
+        let json = String::from_utf8_lossy(&call.json);
+        (json.contains("newest") && json.contains("lease")).then_some(Fault::Stall(takes))
+    });
+}
+
 #[tokio::test(start_paused = true)]
 async fn version_that_is_cancelled_just_before_its_attempt_supersedes_nothing() {
     for earlier in [vec![], vec!["first"]] {
@@ -41,10 +49,7 @@ async fn version_that_is_cancelled_just_before_its_attempt_supersedes_nothing() 
         send(&world, "newest", "a", 3).await;
         world.process().await;
         // Its claim is slow to land, so that the cancel comes after it has taken the guard.
-        world.table.sabotage(|call| {
-            let json = String::from_utf8_lossy(&call.json);
-            (json.contains("newest") && json.contains("lease")).then_some(Fault::Stall(seconds(5)))
-        });
+        stall_the_claim(&world, seconds(5));
         world.api("POST /destinations/app/resume", "").await.ok();
         let cancel = async {
             tokio::time::sleep(seconds(3)).await;
@@ -63,10 +68,7 @@ async fn version_that_is_cancelled_just_before_its_attempt_supersedes_nothing() 
 /// Drops the worker of the event `newest` while it waits for its claim or for the receiver, and lets its leases end.
 async fn crash_with_the_guard(world: &World, claim_takes: Duration) {
     world.network.answer(|_| Response::status(200).after(seconds(5)));
-    world.table.sabotage(move |call| {
-        let json = String::from_utf8_lossy(&call.json);
-        (json.contains("newest") && json.contains("lease")).then_some(Fault::Stall(claim_takes))
-    });
+    stall_the_claim(world, claim_takes);
     tokio::time::timeout(seconds(3), world.process()).await.unwrap_err();
     world.table.heal();
     tokio::time::sleep(seconds(1_000)).await;
